@@ -47,6 +47,8 @@ class Entry(NamedTuple):
     is_product: bool | None = None
     suspected: Suspicion | None = None
     """Our guess that it is no product. It is kept apart from `is_product`, which overrules it."""
+    unlisted: bool = False
+    """The shop doesn't offer it. It is kept apart from `hidden`, which no export may undo."""
 
 
 BLANK = Entry()
@@ -261,7 +263,7 @@ def _doubt(
 def _reason(entry: Entry, inherited: Reason | None, is_doubted: bool) -> Reason | None:
     if entry.ignored or inherited == "ignored":
         return "ignored"
-    if entry.hidden or inherited == "hidden":
+    if entry.hidden or entry.unlisted or inherited == "hidden":
         return "hidden"
     if entry.available is False or inherited == "sold_out":
         return "sold_out"

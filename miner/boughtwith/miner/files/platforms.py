@@ -15,7 +15,7 @@ class Not:
 
 
 Test = bool | set[str] | Not | None
-"""A field is set or not (a boolean), has one of some values, has another value, or is null."""
+"""A field is set or not (a boolean), has one of some values, has none of them, or is null."""
 Condition = Sequence[Mapping[str, Test]]
 """It holds if all the fields of any one mapping pass their tests."""
 
@@ -25,6 +25,11 @@ class Platform:
     signature: set[str]
     """Only this platform's orders have all of these fields."""
     order_id: str
+    unique_id: str | None = None
+    """This field tells apart orders that share an `order_id`."""
+    time: str
+    updated: str
+    """When the order was placed, and when it last changed. A name that ends in `gmt` says so."""
     customer_id: tuple[str, ...]
     """The path to the id by which the shop's theme knows a customer."""
     cancelled: Condition
@@ -42,9 +47,21 @@ class Platform:
 SHOPIFY = Platform(
     signature={"name", "order_number"},
     order_id="name",
+    unique_id="id",
+    time="created_at",
+    updated="updated_at",
     customer_id=("customer", "id"),  # `user_id` is a member of staff
-    cancelled=[{"cancelled_at": True, "test": False}],
-    unpaid=[{"test": True}],
+    cancelled=[
+        {"cancelled_at": True, "test": False},
+        {"financial_status": {"voided"}, "test": False},
+        # Refunded before shipping. A CSV export has no other sign that its lines are gone.
+        {"financial_status": {"refunded"}, "fulfillment_status": {"unfulfilled", "restocked"}},
+    ],
+    unpaid=[
+        {"test": True},
+        # Cash on delivery stays pending until someone marks it paid, so it counts once shipped.
+        {"financial_status": {"pending", "expired"}, "fulfillment_status": Not({"fulfilled"})},
+    ],
     # A removed line stays listed with none left. So does a return, which was a purchase.
     quantity=["current_quantity", "quantity"],
     shipped=[{"fulfillment_status": {"fulfilled", "partial"}}],
@@ -59,6 +76,8 @@ SHOPIFY = Platform(
 WOOCOMMERCE = Platform(
     signature={"id", "order_key"},
     order_id="id",
+    time="date_created_gmt",  # `date_created` is in the site's zone, and doesn't say which
+    updated="date_modified_gmt",
     customer_id=("customer_id",),
     cancelled=[{"status": {"cancelled", "trash"}}],
     unpaid=[
@@ -87,7 +106,7 @@ def holds(condition: Condition, record: object) -> bool:
 
 def _passes(value: object, test: Test) -> bool:
     if isinstance(test, Not):
-        return value is not None and value not in test.values
+        return value not in test.values
     if isinstance(test, set):
         return value in test
     return value is None if test is None else bool(value) == test

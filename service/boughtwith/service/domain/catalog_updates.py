@@ -84,6 +84,7 @@ class Update(TypedDict, total=False):
     pins: Pins | None
     is_product: bool | None
     suspected: Suspicion | None
+    unlisted: bool | None
 
 
 UPDATE: TypeAdapter[Update] = TypeAdapter(Update)

@@ -8,6 +8,7 @@ from boughtwith.miner.files.columns import assign, listing, plain
 from boughtwith.miner.files.formats.csv import Grid, has_digit, read_grid
 from boughtwith.miner.files.formats.source import PARQUET, Source
 from boughtwith.miner.files.layouts import baskets, lines, one_hot
+from boughtwith.miner.files.layouts.exports import read_export
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
 from boughtwith.miner.files.reading import Reading
 
@@ -16,6 +17,8 @@ _READERS = {"lines": lines.read, "baskets": baskets.read, "onehot": one_hot.read
 
 def read_table(source: Source, options: FileOptions) -> Reading:
     grid = read_grid(source, options.separator)
+    if known := read_export(source, grid, options):
+        return known
     table = grid if source.form == PARQUET else _from_header(grid, options)
     layout = options.layout or _layout(grid, table, options)
     if table is None:

@@ -1,11 +1,13 @@
-"""A shop platform's rules of sale as Polars expressions, for orders as its API gives them."""
+"""A shop platform's rules of sale as Polars expressions, for its API's orders and its exports."""
+
+from collections.abc import Callable
 
 import polars as pl
 
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.platforms import Condition, Not, Platform, Test
 from boughtwith.miner.files.reading import first_filled
-from boughtwith.miner.files.values import marks_cancelled
+from boughtwith.miner.files.values import is_filled, marks_cancelled
 
 
 def platform_fields(platform: Platform) -> tuple[list[str], list[str]]:
@@ -17,6 +19,7 @@ def platform_fields(platform: Platform) -> tuple[list[str], list[str]]:
         *platform.item_ids.values(),
         platform.quantity,
     ]
+    of_order += [platform.time, platform.updated]
     return of_order, [field for fields in of_line for field in fields]
 
 
@@ -25,33 +28,48 @@ def platform_roles(
 ) -> dict[str, pl.Expr]:
     """The columns of `Reading.lines` that the platform decides and the options leave open."""
     found: dict[str, pl.Expr] = {}
+    if options.time_column is None:
+        found["time"] = zoned(platform.time, order.struct.field(platform.time))
+        found["updated"] = zoned(platform.updated, order.struct.field(platform.updated))
     if options.status_column is None:
-        found["cancelled"] = _holds(platform.cancelled, order)
-        found["unpaid"] = _holds(platform.unpaid, order)
+        found["cancelled"] = holds_in(platform.cancelled, order.struct.field)
+        found["unpaid"] = holds_in(platform.unpaid, order.struct.field)
     if options.quantity_column is None:
         left = pl.coalesce(map(line.struct.field, platform.quantity))
-        found["quantity"] = (
-            pl.when(_holds(platform.shipped, line)).then(pl.lit("1")).otherwise(left)
-        )
+        is_shipped = holds_in(platform.shipped, line.struct.field)
+        found["quantity"] = pl.when(is_shipped).then(pl.lit("1")).otherwise(left)
     if options.find_suspects and platform.not_a_product:
-        found["marked"] = _holds(platform.not_a_product, line)
+        found["marked"] = holds_in(platform.not_a_product, line.struct.field)
     if keys := next((keys for keys in platform.item_ids.values() if keys[0] == item_key), None):
         no_id = "" if item_key == "sku" else "0"
         found["item"] = first_filled(*(line.struct.field(key).replace(no_id, None) for key in keys))
     return found
 
 
-def _holds(condition: Condition, record: pl.Expr) -> pl.Expr:
+def zoned(name: str, time: pl.Expr) -> pl.Expr:
+    """A time under a name such as `date_created_gmt` says so itself."""
+    if not name.casefold().endswith("gmt"):
+        return time
+    return time.str.replace(r"([T ]\d\d?:\d\d(?::[\d.]+)?)$", "${1}Z")
+
+
+def holds_in(condition: Condition, field: Callable[[str], pl.Expr | None]) -> pl.Expr:
+    """`field` gives None for a column that the file lacks."""
     alternatives = (
-        pl.all_horizontal(_passes(record.struct.field(key), test) for key, test in tests.items())
+        pl.all_horizontal(_passes(field(key), test) for key, test in tests.items())
         for tests in condition
     )
     return pl.any_horizontal(False, *alternatives).fill_null(False)
 
 
-def _passes(cell: pl.Expr, test: Test) -> pl.Expr:
+def _passes(cell: pl.Expr | None, test: Test) -> pl.Expr:
+    if cell is None:
+        return pl.lit(test is False or isinstance(test, Not))
     if isinstance(test, Not):
-        return ~cell.is_in(test.values)
-    if isinstance(test, set):
-        return cell.is_in(test)
-    return cell.is_null() if test is None else marks_cancelled(cell).fill_null(False) == test
+        return ~_passes(cell, test.values)
+    if isinstance(test, set):  # WordPress stores an order's status with a prefix
+        word = cell.str.strip_chars().str.to_lowercase().str.strip_prefix("wc-")
+        return word.is_in(test).fill_null(False)
+    if test is None:
+        return ~is_filled(cell).fill_null(False)
+    return marks_cancelled(cell).fill_null(False) == test

@@ -1,0 +1,1 @@
+"""The exports of known shop platforms, as data. Each is recognised by its header."""

@@ -1,0 +1,95 @@
+"""What can be said of an export. Columns match whatever their case, spaces and punctuation."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from boughtwith.miner.files.columns import plain
+from boughtwith.miner.files.platforms import Condition
+
+Label = Sequence[str]
+"""Columns, or templates such as `{Title} - {Size}`. The first that is all filled gives the text."""
+
+ESCAPED = r"^'([-+=@\d])"
+"""Platforms put an apostrophe before such a cell, so that a spreadsheet leaves it as text."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    platform: str
+    signature: Sequence[str]
+    """Only this export has all of these columns."""
+    aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """A column's other names, in other versions or languages."""
+    placeholders: Sequence[str] = ()
+    """The platform writes these where there is nothing to say."""
+
+    def position(self, header: Sequence[str], column: str) -> int | None:
+        spelt = [plain(cell) for cell in header]
+        names = map(plain, (column, *self.aliases.get(column, ())))
+        return next((spelt.index(name) for name in names if name in spelt), None)
+
+
+@dataclass(frozen=True)
+class Entries:
+    """An order's lines as text, in cells of the order's one row. Each field becomes a column."""
+
+    columns: str
+    """A pattern for the plain names of the columns that hold them."""
+    fields: Mapping[str, str]
+    """For each field, a pattern whose group is its text."""
+    start: str | None = None
+    """Where a cell holds several: a pattern for a separator, whose group opens the next."""
+
+
+@dataclass(frozen=True)
+class Numbered:
+    """An order's lines side by side, in numbered columns. Each field becomes a column."""
+
+    fields: Mapping[str, str]
+    """For each field, the name of its columns, with `{}` for the line's number."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OrderExport(Profile):
+    order: Label
+    item: Label
+    """The same ids as in the platform's product export."""
+    name: Label = ()
+    quantity: Label = ()
+    time: Label = ()
+    """It is in the shop's zone, unless it gives its own or its column's name ends in GMT."""
+    month_first: bool = False
+    updated: Label = ()
+    """When the order last changed."""
+    customer: str | None = None
+    lines: Entries | Numbered | None = None
+    id_on_first_row: bool = False
+    unique_id: str | None = None
+    """This column tells apart orders that share a name."""
+    cancelled: Condition = ()
+    unpaid: Condition = ()
+    not_bought: Condition = ()
+    """Such a row is no purchase, though its order stands."""
+
+
+_Kind = TypeVar("_Kind", bound=Profile)
+
+
+def recognise(header: Sequence[str], profiles: Iterable[_Kind]) -> _Kind | None:
+    spelt = set(map(plain, header))
+    for one in profiles:
+        names = ((column, *one.aliases.get(column, ())) for column in one.signature)
+        if all(spelt.intersection(map(plain, either)) for either in names):
+            return one
+    return None
+
+
+def parts_of(template: str) -> list[str]:
+    """Text and columns' names in turn.
+
+    >>> parts_of("{Title} - {Size}"), parts_of("SKU")
+    (['', 'Title', ' - ', 'Size', ''], ['', 'SKU', ''])
+    """
+    return re.split("[{}]", template) if "{" in template else ["", template, ""]
