@@ -3,8 +3,9 @@
 The API imports this module, so it must not import Polars.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 LINES = "line_items"
 
@@ -98,10 +99,11 @@ PLATFORMS = SHOPIFY, WOOCOMMERCE
 
 def holds(condition: Condition, record: object) -> bool:
     """Evaluate a condition on an object's attributes. `layouts.platforms` does so on columns."""
-    return any(
-        all(_passes(getattr(record, field), test) for field, test in tests.items())
-        for tests in condition
-    )
+    return holds_for(condition, partial(getattr, record))
+
+
+def holds_for(condition: Condition, field: Callable[[str], object]) -> bool:
+    return any(all(_passes(field(key), test) for key, test in tests.items()) for tests in condition)
 
 
 def _passes(value: object, test: Test) -> bool:

@@ -74,6 +74,39 @@ class OrderExport(Profile):
     """Such a row is no purchase, though its order stands."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class ProductExport(Profile):
+    item: Label
+    """The same ids as in the platform's order export."""
+    fields: Mapping[str, Label]
+    """Fields of the catalogue, and where their text is."""
+    lists: Mapping[str, str] = field(default_factory=dict)
+    """These columns hold lists, with a pattern whose group is an entry. A field takes the first."""
+    stock: str | None = None
+    """A pattern for the plain names of the columns that say yes, no or how many. One is enough."""
+    endless: Condition = ()
+    """It sells whatever its stock."""
+    unlisted: Condition = ()
+    """It is a draft, archived or switched off."""
+    invisible: Condition = ()
+    """It has no page of its own, which is as it should be for a variant."""
+    not_an_item: Condition = ()
+    """Such a row adds an image, a translation or the like."""
+
+    # Each platform has one of these ways to say which product a variant belongs to.
+    group: Label = ()
+    """A product's rows have this in common, and it becomes the product's id."""
+    parent: Label = ()
+    """This names the product, as its own row's `known_as` does, if the profile has that."""
+    known_as: Label = ()
+    variants: str | None = None
+    """This one of the `lists` has the product's variants."""
+    follows_product: Condition = ()
+    """Such a row is a variant of the nearest product above."""
+    shared: Sequence[str] = ()
+    """These columns may be filled only on the first row of a `group`."""
+
+
 _Kind = TypeVar("_Kind", bound=Profile)
 
 

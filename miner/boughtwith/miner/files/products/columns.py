@@ -9,42 +9,89 @@ import polars as pl
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.columns import ITEM, NAME, find, listing, named, plain
+from boughtwith.miner.files.exports.profiles import ESCAPED
 from boughtwith.miner.files.values import is_purchase
 
 # Each list is in order of preference, and spelt as `plain` leaves a name.
-_ITEM = [*ITEM, "id"]
+_BARCODES = ["asin", "upc", "ean", "gtin", "barcode", "isbn"]
+_ITEM = [*(name for name in ITEM if name not in _BARCODES), "id", *_BARCODES]
+_SOLD_OUT = [
+    *("soldout", "outofstock", "ausverkauft", "epuise", "rupturedestock", "agotado", "esgotado"),
+    *("esaurito", "uitverkocht"),
+]
+_HIDDEN = ["versteckt", "ausgeblendet", "masque", "oculto", "nascosto", "verborgen"]
+_VISIBLE = ["visible", "isvisible", "sichtbar", "visivel", "visibile", "zichtbaar"]
+_LISTED = [
+    *("published", "ispublished", "active", "isactive", "enabled", "veroffentlicht", "aktiv"),
+    *("publie", "actif", "publicado", "activo", "ativo", "pubblicato", "attivo", "gepubliceerd"),
+    "actief",
+]
+_STATUS = ["status", "productstatus", "poststatus", "statut", "estado", "situacao", "stato"]
 _SPELLINGS = {
-    "name": ["name", "title", *NAME],
+    "name": [
+        *("name", "title", "nom", "nombre", "nome", "naam", "titel", "titre", "titulo", "titolo"),
+        *NAME,
+    ],
     "category": [
         *("category", "categories", "categoryname", "productcategory", "producttype"),
-        *("department", "aisle", "categoryid", "type"),
+        *("department", "aisle", "categoryid"),
+        *("kategorie", "kategorien", "warengruppe", "categorie", "famille", "rayon", "categoria"),
+        *("categorias", "familia", "categorieen", "productgroep", "artikelgroep", "type"),
     ],
     "parent": [
         *("parent", "parentsku", "parentid", "parentitem", "parentproduct", "parentproductid"),
         *("parentasin", "itemgroupid", "variantof"),
+        *("hauptartikel", "vaterartikel", "elternartikel", "ubergeordnetesprodukt"),
+        *("produitparent", "referenceparent", "padre", "productopadre", "skupadre", "pai"),
+        *("produtopai", "skupai", "codigopai", "genitore", "prodottopadre", "hoofdproduct"),
+        "hoofdartikel",
     ],
     "available": [
         *("available", "isavailable", "instock", "isinstock", "availability", "stockstatus"),
-        *("soldout", "outofstock", "stock", "stockquantity", "stockqty", "stocklevel"),
+        *("verfugbar", "verfugbarkeit", "lieferbar", "vorratig", "auflager", "disponible"),
+        *("disponibilite", "disponibilidad", "enstock", "disponivel", "disponibilidade"),
+        *("emestoque", "disponibile", "disponibilita", "beschikbaar", "opvoorraad", "leverbaar"),
+        *_SOLD_OUT,
+        *("bestand", "lagerbestand", "existencias", "inventario", "estoque", "giacenza", "scorte"),
+        *("voorraad", "stock", "stockquantity", "stockqty", "stocklevel"),
         *("inventory", "inventoryquantity", "variantinventoryqty", "onhand", "quantity", "qty"),
+        *("menge", "quantite", "cantidad", "quantidade", "quantita", "aantal"),
     ],
-    "hidden": ["hidden", "ishidden", "hide", "visible", "isvisible"],
+    "hidden": ["hidden", "ishidden", "hide", *_HIDDEN, *_VISIBLE],
+    "unlisted": ["unlisted", "archived", "draft", "discontinued", *_LISTED, *_STATUS],
     "ignored": ["ignored", "isignored", "ignore"],
     "is_product": ["isproduct", "notaproduct"],
     "from": ["pinfrom", "pinsfrom", "pinstart", "from"],
     "until": ["pinuntil", "pinsuntil", "pinend", "until"],
 }
 _PINS = re.compile(r"pin(s|ned)?(items?|skus?|ids?)?\d*")
-_OPPOSITES = {"soldout", "outofstock", "visible", "isvisible", "notaproduct"}
+_OPPOSITES = {*_SOLD_OUT, *_VISIBLE, *_LISTED, "notaproduct"}
+_MERCHANDISERS = {"hidden", "ignored", "isproduct", "pinfrom", "pinuntil"}
 
-_YES_OR_NO = dict.fromkeys(("yes", "y", "true", "t", "x"), True) | dict.fromkeys(
-    ("no", "n", "false", "f"), False
+_YES = ("yes", "y", "true", "t", "x", "ja", "j", "wahr", "waar", "oui", "vrai", "si", "sim", "vero")
+_NO = ("no", "n", "false", "f", "nein", "nee", "falsch", "onwaar", "non", "faux", "nao", "falso")
+_YES_OR_NO = dict.fromkeys((*_YES, "verdadero", "verdadeiro"), True) | dict.fromkeys(_NO, False)
+_IN_STOCK = (
+    *("instock", "available", "lowstock", "preorder", "backorder", "onbackorder"),
+    *("limitedavailability", "availablefororder", "auflager", "lieferbar", "verfugbar", "vorratig"),
+    *("enstock", "disponible", "emestoque", "disponivel", "disponibile", "opvoorraad", "leverbaar"),
 )
-_IN_STOCK = ("instock", "available", "lowstock", "preorder", "backorder", "onbackorder")
-_SOLD_OUT = ("outofstock", "soldout", "unavailable", "notavailable", "notinstock", "discontinued")
+_NOT_IN_STOCK = (
+    *_SOLD_OUT,
+    *("unavailable", "notavailable", "notinstock", "discontinued", "nichtauflager", "enrupture"),
+    *("nichtlieferbar", "nichtverfugbar", "nichtvorratig", "indisponible", "nodisponible"),
+    *("sinstock", "indisponivel", "semestoque", "nondisponibile", "nietopvoorraad"),
+)
+_NOT_LISTED = (
+    *("draft", "archived", "inactive", "disabled", "discontinued", "unpublished", "private"),
+    *("trash", "deleted", "entwurf", "inaktiv", "archiviert", "brouillon", "inactif", "archive"),
+    *("borrador", "inactivo", "archivado", "rascunho", "inativo", "arquivado", "bozza", "inattivo"),
+    *("archiviato", "concept", "inactief", "gearchiveerd"),
+)
 _WORDS = {
-    "available": dict.fromkeys(_IN_STOCK, True) | dict.fromkeys(_SOLD_OUT, False),
+    "available": dict.fromkeys(_IN_STOCK, True) | dict.fromkeys(_NOT_IN_STOCK, False),
     "hidden": {"hidden": True, "visible": False},
+    "unlisted": dict.fromkeys(_NOT_LISTED, True) | dict.fromkeys(_LISTED, False),
     "ignored": {"ignored": True},
     "is_product": {},
 }
@@ -69,6 +116,11 @@ def assign(header: Sequence[str], item_column: str | None) -> dict[int, str]:
     return {item: "item"} | found | pins
 
 
+def is_merchandisers(column: str) -> bool:
+    """Whether someone may have added this column to a platform's export."""
+    return plain(column) in _MERCHANDISERS or bool(_PINS.fullmatch(plain(column)))
+
+
 def knows(header: Sequence[str]) -> int:
     """How many of the cells are usual column names."""
     usual = {*_ITEM, "pins", *(name for names in _SPELLINGS.values() for name in names)}
@@ -78,7 +130,7 @@ def knows(header: Sequence[str]) -> int:
 def meaning(role: str, column: str, value: Any) -> Any:
     """A cell's value, or None if it is empty. What JSON gives in another form is left as it is."""
     if isinstance(value, str):
-        value = value.strip()
+        value = re.sub(ESCAPED, r"\1", value.strip())
         if not value or (role != "item" and value.casefold() in _NOTHING):
             return None
     if value is None:
@@ -96,6 +148,8 @@ def _flag(role: str, column: str, text: str) -> bool:
     word = plain(text)
     if word in _WORDS[role]:
         return _WORDS[role][word]
+    if plain(column) in _STATUS:  # shops make up statuses, and number them as they like
+        return False
     answer = _YES_OR_NO[word] if word in _YES_OR_NO else is_purchase(pl.Series([text]))[0]
     if answer is None:
         raise InputError(f"{text[:40]!r} under {column!r} should be yes, no or a number")

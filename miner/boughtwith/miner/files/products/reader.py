@@ -1,7 +1,7 @@
 """From a catalogue file to one update for each item, with the fields that the file has."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import time
 from functools import cache
 from pathlib import Path
@@ -12,10 +12,13 @@ import polars as pl
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.cleaning.times import parse_times
 from boughtwith.miner.files.columns import listing
+from boughtwith.miner.files.exports.products import PRODUCT_EXPORTS
+from boughtwith.miner.files.exports.profiles import recognise
 from boughtwith.miner.files.formats.detect import open_sources
 from boughtwith.miner.files.opening import explained
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.products.columns import assign, meaning
+from boughtwith.miner.files.products.exports import translate
 from boughtwith.miner.files.products.rows import Row, read_rows
 from boughtwith.miner.files.report import counted
 from boughtwith.miner.files.values import clean_item_ids
@@ -40,8 +43,15 @@ def read_catalog(path: Path, options: FileOptions | None = None) -> CatalogFile:
     with explained(path), open_sources(path, options) as (source, *others):
         if others:
             raise InputError("a catalogue is read from one sheet")
-        form, rows = read_rows(source, options)
-        placed, used, unread = _interpret(rows, options)
+        form, unread_rows = read_rows(source, options)
+        form, rows = source.form or form, list(unread_rows)
+        if export := recognise(rows[0].header if rows else (), PRODUCT_EXPORTS):
+            form = f"{export.platform}'s product export"
+            items_of_export, used = translate(export, rows, options.item_column)
+            placed, _, _ = _interpret(items_of_export, replace(options, item_column=None))
+            unread = []
+        else:
+            placed, used, unread = _interpret(rows, options)
         _clean_ids(placed)
         _date_pins(placed, options)
         items = _one_for_each_item(placed)
@@ -53,12 +63,25 @@ def read_catalog(path: Path, options: FileOptions | None = None) -> CatalogFile:
                 "name, category, parent, available, hidden, ignored or pins"
             )
     roles = ", ".join(f"{role} = {column}" for column, role in used.items())
-    report = f"Read {path.name} as {source.form or form} ({roles}): {counted(len(items), 'item')}"
+    report = f"Read {path.name} as {form} ({roles}): {_count([fields for _, fields in items])}"
     if nameless := sum(fields["item"] is None for _, fields in placed):
         report += f"; left out {counted(nameless, 'row')} without an item"
     if unread:
         report += f"; did not use {listing(unread)}"
     return CatalogFile([fields for _, fields in items], [place for place, _ in items], f"{report}.")
+
+
+def _count(items: list[Fields]) -> str:
+    parents = [str(fields["parent"]) for fields in items if fields.get("parent")]
+    text = counted(len(items), "item")
+    if parents:
+        products = {*parents, *(str(one["item"]) for one in items if not one.get("parent"))}
+        text += f" ({counted(len(products), 'product')} with {counted(len(parents), 'variant')})"
+    if unlisted := sum(bool(fields.get("unlisted")) for fields in items):
+        text += f", {unlisted:,} unlisted"
+    if sold_out := sum(one.get("available") is False and not one.get("unlisted") for one in items):
+        text += f", {sold_out:,} sold out"
+    return text
 
 
 def _interpret(
@@ -138,7 +161,7 @@ def _date_pins(placed: _Placed, options: FileOptions) -> None:
 
 
 def _one_for_each_item(placed: _Placed) -> _Placed:
-    """Rows of the same item add up their pins, and must not disagree on anything else."""
+    """Rows of the same item add up their pins and stock, and must agree on everything else."""
     items: dict[str, tuple[str, Fields]] = {}
     for place, fields in placed:
         if fields["item"] is None:
@@ -151,6 +174,8 @@ def _one_for_each_item(placed: _Placed) -> _Placed:
                 known[field] = value
             elif field == "pins":
                 known[field] += value
+            elif field == "available":
+                known[field] = known[field] or bool(value)
             elif value not in (None, known[field]):
                 raise InputError(
                     f"{place} gives {fields['item']!r}, first seen in {first}, another value for "

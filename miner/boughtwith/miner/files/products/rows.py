@@ -8,6 +8,8 @@ import polars as pl
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.columns import plain
+from boughtwith.miner.files.exports.products import PRODUCT_EXPORTS
+from boughtwith.miner.files.exports.profiles import recognise
 from boughtwith.miner.files.formats.csv import SEPARATORS, Grid, read_grid
 from boughtwith.miner.files.formats.csv_rows import TOO_LONG, cell_reader, check_quotes, scan_cells
 from boughtwith.miner.files.formats.json import check_syntax, is_json, without_type_wrappers
@@ -59,7 +61,11 @@ def _table(source: Source, options: FileOptions) -> Grid:
     marks = [options.separator] if options.separator else [None, *SEPARATORS.keys() - {" "}]
     return max(
         (start for mark in marks for start in read_grid(source, mark).starts()),
-        key=lambda start: (len(given.intersection(map(plain, start.header))), knows(start.header)),
+        key=lambda start: (
+            len(given.intersection(map(plain, start.header))),
+            recognise(start.header, PRODUCT_EXPORTS) is not None,
+            knows(start.header),
+        ),
     )
 
 

@@ -17,6 +17,8 @@ Draft = dict[str, Any]
 """An event that has yet to be checked, like any that is sent to us."""
 NOTES = "notes"
 """Under this key a draft may carry updates for the catalogue, which are no part of the event."""
+ALSO = "also"
+"""Under this key a draft may carry further drafts."""
 Label = str | int | None
 """An id or a name as a platform gives it. Null, blank and the number 0 all mean none."""
 

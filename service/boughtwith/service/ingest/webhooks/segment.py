@@ -1,12 +1,14 @@
-"""Segment's e-commerce events."""
+"""Segment's e-commerce events, in the spellings that its own libraries accept."""
 
 import hashlib
+import re
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from boughtwith.service.domain.events import Key, Time
 from boughtwith.service.ingest.webhooks.common import (
+    ALSO,
     Draft,
     Label,
     cancellation,
@@ -16,13 +18,37 @@ from boughtwith.service.ingest.webhooks.common import (
 )
 from boughtwith.service.settings import ItemId
 
-_USED = ("Product Added", "Product Removed", "Order Completed", "Order Cancelled")
+_VERBS = {
+    "product": ("added", "removed"),
+    "order": ("completed", "updated", "cancelled", "canceled"),
+}
+"""`Order Refunded` is not used, since a return does not undo its purchase."""
+_EVENTS = {
+    name: verb
+    for noun, verbs in _VERBS.items()
+    for verb in verbs
+    for name in (noun + verb, verb + noun)
+}
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).lower()
 
 
 class Product(BaseModel):
     sku: Label = None
     product_id: Label = None
     quantity: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_spelling(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        filled = {_plain(key): value for key, value in given.items() if value not in (None, "")}
+        found = {name: filled.get(_plain(name)) for name in cls.model_fields}
+        # In the first version of the spec, a product's is just `id`.
+        return found | {"product_id": found["product_id"] or filled.get("id")}
 
     @property
     def is_bought(self) -> bool:
@@ -40,37 +66,44 @@ class Properties(Product):
 
 
 class Track(BaseModel):
-    event: str
     message_id: Key | None = Field(None, alias="messageId")
     anonymous_id: Label = Field(None, alias="anonymousId")
     user_id: Label = Field(None, alias="userId")
     timestamp: Time | None = None
     properties: Properties
 
-    def cart_id(self, secret: bytes) -> str | None:
-        """An order names its shopper but not its cart. A digest, as the id may be an address."""
-        owner = self.anonymous_id or self.user_id or self.properties.cart_id
-        return hashlib.sha256(secret + str(owner).encode()).hexdigest()[:32] if owner else None
+    def cart_ids(self, secret: bytes) -> list[str]:
+        """An order names its shopper but not its cart. Digests, as an id may be an address.
+
+        The user's comes first, as that is the id which a browser and a server both know.
+        """
+        owners = [*filter(None, (self.user_id, self.anonymous_id))] or [self.properties.cart_id]
+        names = dict.fromkeys(str(owner).encode() for owner in owners if owner)
+        return [hashlib.sha256(secret + name).hexdigest()[:32] for name in names]
 
 
 def translate(payload: Any, item_id: ItemId, secret: bytes = b"") -> Draft | None:
     """Without a `secret`, anyone who guesses a customer's id could tell their cart's."""
-    if not isinstance(payload, dict) or payload.get("event") not in _USED:
+    name = payload.get("event") if isinstance(payload, dict) else None
+    if not isinstance(name, str) or (verb := _EVENTS.get(_plain(name))) is None:
         return None
     track = Track.model_validate(payload)
     properties = track.properties
-    if track.event == "Order Cancelled":
+    if verb.startswith("cancel"):
         return cancellation(properties.order_id, track.timestamp)
-    cart_id = track.cart_id(secret)
-    event: Draft = {"id": track.message_id, "time": track.timestamp, "cart_id": cart_id}
-    if track.event == "Order Completed":
-        # Known by the cart's id, each of a shopper's orders would replace the one before.
-        order_id = properties.order_id or track.message_id
-        items = items_of(properties.products or [], item_id)
-        event.update(type="checkout", order_id=order_id, items=items)
-        if track.user_id != track.anonymous_id:  # some sites fill both for a guest
-            event.update(customer_field(track.user_id))
-    else:
-        kind = "item_added" if track.event == "Product Added" else "item_removed"
-        event.update(type=kind, item=item_of(properties, item_id), quantity=properties.quantity)
+    cart_id, *other_carts = track.cart_ids(secret) or [""]
+    event: Draft = {"id": track.message_id, "time": track.timestamp, "cart_id": cart_id or None}
+    if verb in _VERBS["product"]:
+        item = item_of(properties, item_id)
+        return event | {"type": f"item_{verb}", "item": item, "quantity": properties.quantity}
+
+    items = items_of(properties.products or [], item_id)
+    # Known by the cart's id, each of a shopper's orders would replace the one before.
+    event.update(type="checkout", order_id=properties.order_id or track.message_id, items=items)
+    if track.user_id != track.anonymous_id:  # some sites fill both for a guest
+        event.update(customer_field(track.user_id))
+    if verb == "updated":  # by now, the cart may hold the shopper's next purchase
+        return event | {"cart_id": None} if properties.order_id and items else None
+    if other_carts and event["order_id"]:  # what was added before signing in
+        event[ALSO] = [event | {"cart_id": cart} for cart in other_carts]
     return event

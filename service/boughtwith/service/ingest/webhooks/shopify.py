@@ -45,10 +45,12 @@ class Redaction(BaseModel):
 
 class Order(BaseModel):
     name: Key
-    """Such as #1001. An export knows an order by nothing else."""
+    """Such as #1001. Not every export knows an order by anything else."""
     created_at: Time
     updated_at: Time | None = None
     cancelled_at: Time | None = None
+    financial_status: str | None = None
+    fulfillment_status: str | None = None
     cart_token: str | None = None
     test: bool | None = None
     customer: Customer | None = None
@@ -78,11 +80,11 @@ def translate(topic: str, payload: Any, item_id: ItemId) -> Draft | None:
     if topic not in ("orders/create", "orders/updated", "orders/cancelled"):
         return None
     order = Order.model_validate(payload)
-    if holds(SHOPIFY.unpaid, order):
-        return None
-    if holds(SHOPIFY.cancelled, order) or topic == "orders/cancelled":
+    if holds(SHOPIFY.cancelled, order) or (topic == "orders/cancelled" and not order.test):
         time = max(filter(None, (order.cancelled_at, order.updated_at)), default=None)
         return cancellation(order.name, time)
+    if holds(SHOPIFY.unpaid, order):
+        return None
     if not (items := items_of(order.line_items, item_id)):  # An edit has removed every line.
         return cancellation(order.name, order.updated_at or order.created_at)
     return {

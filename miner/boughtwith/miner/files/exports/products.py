@@ -1,0 +1,217 @@
+"""Product exports. Each gives an item the id that it has in the platform's order export."""
+
+from boughtwith.miner.files.exports.profiles import ProductExport
+
+_COMMAS = r"((?:\\,|[^,])+)"
+_NO = {"0", "false", "n", "no"}
+_EMPTY = {""}
+
+_SHOPIFY_NAME = [
+    "{Title} - {Option1 Value} / {Option2 Value} / {Option3 Value}",
+    "{Title} - {Option1 Value} / {Option2 Value}",
+    "{Title} - {Option1 Value}",
+    "Title",
+]
+_SHOPIFY = ProductExport(
+    platform="Shopify",
+    signature=["Handle", "Title", "Variant SKU"],
+    aliases={
+        "Handle": ["URL handle"],
+        "Variant SKU": ["SKU"],
+        "Published": ["Published on online store"],
+        "Variant Inventory Tracker": ["Inventory tracker"],
+        "Variant Inventory Policy": ["Continue selling when out of stock"],
+    },
+    placeholders=["Default Title"],
+    item=["Variant SKU", *_SHOPIFY_NAME],
+    fields={"name": _SHOPIFY_NAME, "category": ["Type", "Product Category"]},
+    stock="variantinventoryqty|inventoryquantity|available(noteditable)?",
+    endless=[
+        {"Variant Inventory Tracker": _EMPTY},
+        {"Variant Inventory Policy": {"continue", "true"}},
+    ],
+    unlisted=[{"Status": {"draft", "archived", "unlisted"}}, {"Published": _NO}],
+    not_an_item=[{"Title": False, "Option1 Value": False, "Variant SKU": False}],
+    group=["Handle"],
+    shared=["Title", "Type", "Product Category", "Status", "Published"],
+)
+
+_WOOCOMMERCE = ProductExport(
+    platform="WooCommerce",
+    signature=["Type", "Name", "Published", "Visibility in catalog"],
+    aliases={
+        "Type": ["Typ", "Tipo"],
+        "SKU": ["Artikelnummer", "UGS", "REF", "COD"],
+        "Name": ["Nom", "Nombre", "Nome", "Naam"],
+        "Published": ["Veröffentlicht", "Publié", "Publicado", "Pubblicato", "Gepubliceerd"],
+        "Visibility in catalog": [
+            *("Visibility in catalogue", "Sichtbarkeit im Katalog", "Katalogsichtbarkeit"),
+            *("Visibilité dans le catalogue", "Visibilidad en el catálogo"),
+            *("Visibilidade no catálogo", "Visibilità nel catalogo", "Zichtbaarheid in catalogus"),
+            *("Parent", "In stock?"),  # the user picks which columns to export
+        ],
+        "Categories": ["Kategorien", "Categorías", "Categorie", "Categorieën"],
+        "Parent": ["Übergeordnetes Produkt", "Superior", "Ascendente", "Pai", "Genitore", "Hoofd"],
+    },
+    item=["SKU", "Name"],
+    fields={"name": ["Name"], "category": ["Categories"]},
+    lists={"Categories": _COMMAS},
+    stock="instock|vorratig|enstock|eninventario|existencias|emestoque|emstock|opvoorraad",
+    unlisted=[{"Published": {"-1", *_NO}}],
+    invisible=[{"Visibility in catalog": {"hidden"}}],
+    parent=["Parent"],
+    known_as=["id:{ID}", "SKU"],
+)
+
+_MAGENTO = ProductExport(
+    platform="Magento",
+    signature=["sku", "product_type", "product_online"],
+    item=["sku"],
+    fields={"name": ["name"], "category": ["categories"]},
+    lists={"categories": _COMMAS, "configurable_variations": r"(?:^|[|,])sku=([^,|]+)"},
+    stock="isinstock",  # `qty` is 0 for a configurable product, and for one on back order
+    endless=[{"manage_stock": _NO, "use_config_manage_stock": _NO}],
+    unlisted=[{"product_online": {"2", *_NO}}],
+    invisible=[{"visibility": {"not visible individually"}}],
+    not_an_item=[{"store_view_code": True}],
+    variants="configurable_variations",
+)
+
+_PRESTASHOP = ProductExport(
+    platform="PrestaShop",
+    signature=["Product ID", "Name", "Price (tax excl.)"],
+    aliases={
+        "Product ID": ["ID"],
+        "Price (tax excl.)": ["Price tax excluded", "Active (0/1)"],
+        "Status": ["Active (0/1)"],
+        "Category": ["Categories (x,y,z...)"],
+    },
+    item=["Reference", "Product ID"],
+    fields={"name": ["Name"], "category": ["Category"]},
+    lists={"Category": _COMMAS},
+    stock="quantity",
+    endless=[{"Action when out of stock": {"1"}}],
+    unlisted=[{"Status": _NO}, {"Available for order (0 = No, 1 = Yes)": _NO}],
+    invisible=[{"Visibility": {"none"}}],
+)
+
+_BIGCOMMERCE = ProductExport(
+    platform="BigCommerce",
+    signature=["Item", "ID", "SKU", "Is Visible"],
+    aliases={
+        "Item": ["Item Type"],
+        "ID": ["Product ID"],
+        "Name": ["Product Name"],
+        "SKU": ["Product Code/SKU"],
+        "Is Visible": ["Product Visible?"],
+        "Inventory Tracking": ["Track Inventory"],
+        "Categories": ["Category"],
+    },
+    item=["SKU", "ID"],
+    fields={"name": ["Name"], "category": ["Categories"]},
+    lists={"Categories": "([^;]+)"},
+    stock="currentstock(level)?",
+    # A product whose variants are tracked is shown for as long as one of them is.
+    endless=[
+        {"Inventory Tracking": {"none"}},
+        {"Item": {"product"}, "Inventory Tracking": {"variant", "by option"}},
+    ],
+    unlisted=[{"Item": {"product"}, "Is Visible": _NO}, {"Allow Purchases?": _NO}],
+    not_an_item=[{"Item": {"image", "video", "rule"}}],
+    follows_product=[{"Item": {"variant", "sku"}}],
+)
+
+_ETSY = ProductExport(
+    platform="Etsy",
+    signature=["TITLE", "CURRENCY_CODE", "QUANTITY", "TAGS"],
+    item=["SKU", "TITLE"],
+    fields={"name": ["TITLE"]},
+    lists={"SKU": _COMMAS},
+    stock="quantity",
+    group=["TITLE"],
+)
+
+_AMAZON = ProductExport(
+    platform="Amazon",
+    signature=["seller-sku", "item-name"],
+    item=["seller-sku"],
+    fields={"name": ["item-name"]},
+    stock="quantity",  # empty where Amazon holds the stock
+    unlisted=[{"status": {"inactive", "incomplete"}}],
+)
+
+_EBAY = ProductExport(
+    platform="eBay",
+    signature=["Item number", "Title", "Custom label (SKU)"],
+    aliases={"Custom label (SKU)": ["Custom label"]},
+    item=["Custom label (SKU)", "Item number"],
+    fields={"name": ["Title"], "category": ["eBay category 1 name"]},
+    stock="availablequantity",
+    group=["Item number"],
+    shared=["Title", "eBay category 1 name"],
+)
+
+_SQUARE_NAME = ["{Item Name} - {Variation Name}", "Item Name"]
+_SQUARE = ProductExport(
+    platform="Square",
+    signature=["Token", "Item Name", "Variation Name"],
+    placeholders=["Regular"],
+    item=["SKU", *_SQUARE_NAME],
+    fields={"name": _SQUARE_NAME, "category": ["Reporting Category", "Categories", "Category"]},
+    lists={"Categories": _COMMAS},
+    stock="currentquantity.*",  # one for each location, and empty where it is not tracked
+    unlisted=[
+        {"Archived": {"y"}},
+        {"Sellable": _NO},
+        {"Square Online Item Visibility": {"hidden"}},
+    ],
+    group=["Item Name"],
+)
+
+_ODOO = ProductExport(
+    platform="Odoo",
+    signature=["Internal Reference", "Name"],
+    aliases={
+        "Internal Reference": ["default_code"],
+        "Product Category": ["categ_id"],
+        "Product Type": ["detailed_type", "type"],
+        "Track Inventory": ["is_storable"],
+        "Can be Sold": ["sale_ok"],
+        "Product Template": ["product_tmpl_id"],
+    },
+    item=["Internal Reference", "Name"],
+    fields={"name": ["Name"], "category": ["Product Category"]},
+    stock="quantityonhand|qtyavailable",
+    endless=[
+        {"Product Type": {"service", "consumable"}},
+        {"Track Inventory": {*_NO, *_EMPTY}},
+    ],
+    unlisted=[{"Can be Sold": {*_NO, *_EMPTY}}, {"Active": {*_NO, *_EMPTY}}],
+    group=["Product Template"],
+)
+
+_GA4 = ProductExport(
+    platform="GA4",
+    signature=["Item name", "Items purchased"],
+    aliases={"Items purchased": ["Items viewed", "Item revenue"]},
+    placeholders=["(not set)", "(other)"],
+    item=["Item ID", "Item name"],
+    fields={"name": ["Item name"], "category": ["Item category"]},
+)
+
+_FEED = ("id", "title", "availability", "link", "item_group_id", "product_type")
+_GOOGLE = ProductExport(
+    platform="Google",
+    signature=["id", "title", "availability", "link"],
+    aliases={name: [f"g:{name}"] for name in _FEED}
+    | {"link": ["g:link", "image_link", "google_product_category"]},
+    item=["id"],
+    fields={"name": ["title"], "category": ["product_type", "google_product_category"]},
+    stock="g?availability",
+    parent=["item_group_id"],
+)
+
+PRODUCT_EXPORTS = (
+    *(_SHOPIFY, _WOOCOMMERCE, _MAGENTO, _PRESTASHOP, _BIGCOMMERCE, _ETSY, _AMAZON, _EBAY),
+    *(_SQUARE, _ODOO, _GA4, _GOOGLE),
+)
