@@ -11,6 +11,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Container
 from dataclasses import dataclass, field
+from itertools import starmap
 from typing import NamedTuple, Self
 
 from pydantic_core import from_json, to_json
@@ -221,7 +222,7 @@ class CartState:
     def from_json(cls, stored: bytes) -> Self:
         settled, steps, closings, *state = upgraded_cart(from_json(stored))
         reported, revision, is_open, newest, heard_at = state
-        rows = [row._replace(items=tuple(row.items)) for row in map(OrderRow._make, closings)]
+        rows = [row._replace(items=tuple(row.items)) for row in starmap(OrderRow, closings)]
         steps = list(map(tuple, steps))
         base, listed = Contents(*settled), _count_listed(steps)
         return cls(base, steps, rows, reported, revision, is_open, newest, heard_at, listed)

@@ -17,6 +17,7 @@ from boughtwith.service.status.consumed import note_batch
 from boughtwith.service.status.heartbeat import Heartbeat
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.forgotten import ForgottenFollower
+from boughtwith.service.store.imports import note_import
 from boughtwith.service.store.partitions import OwnedPartition
 
 logger = logging.getLogger(__name__)
@@ -89,6 +90,8 @@ class Consumer:
             self._log.append(list(map(forgetting, changes.returned)))
         for attempt in range(1, _WRITE_ATTEMPTS + 1):
             try:
+                for note in changes.imports:
+                    note_import(self._store, note)
                 held.stored.write(held.state.progress, changes)
                 break
             except PermanentError:

@@ -23,6 +23,7 @@ from boughtwith.service.domain.events import (
     key_of,
     order_of,
 )
+from boughtwith.service.domain.imports import NOTED
 from boughtwith.service.domain.orders import CLOCKS_AGREE_SECONDS, OrderRow, clock_of
 from boughtwith.service.domain.progress import (
     GENERATION_OFFSETS,
@@ -112,6 +113,9 @@ class Partition:
             except ValidationError as error:
                 self._reject("unreadable", describe_event(error), record.offset)
                 continue
+            if event["type"] == NOTED:
+                self._changes.imports.append(event["note"])
+                continue
             received = record.timestamp / 1000
             if not _PLAUSIBLE_SINCE < received <= now:
                 received = now
@@ -155,6 +159,12 @@ class Partition:
         moment = received if time > received or event_id.startswith(REROUTED) else time
         if (watermark := self.progress.watermark) < moment:
             watermark = moment
+        if import_id := event.get("_import"):
+            latest = max(event.get("updated_at") or 0, event.get("_as_of", 0))
+            if latest > received + limits.FUTURE_SECONDS:
+                raise UnusableError("future_time", f"{latest - received:.0f} s in the future")
+            self._rows.append(orders.imported(import_id, event, self._buyer(event)))
+            return self.progress.watermark
         kind = EVENT_TYPES[event["type"]]
         action, (subject, detail) = kind.action, kind.operands(event)
         if action == FORGET:

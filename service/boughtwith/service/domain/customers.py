@@ -18,7 +18,7 @@ class CustomerKey:
     def __init__(self, secret: str) -> None:
         self._signing = hmac.new(secret.encode(), digestmod="sha256")
         # This is no HMAC under the secret, or some id's signature would be the key.
-        key = blake2b(secret.encode(), person=b"customer digest").digest()
+        key = self._key = blake2b(secret.encode(), person=b"customer digest").digest()
         self._digesting = blake2b(key=key, digest_size=7)
         self.fingerprint = blake2b(key=key, person=b"fingerprint", digest_size=4).hexdigest()
         """Shows whether two roles have the same secret."""
@@ -32,11 +32,19 @@ class CustomerKey:
         digesting.update(cleaned.encode())
         return int.from_bytes(digesting.digest()) << TAG_BITS | self.tag
 
+    def order_id(self, revealing: str) -> str:
+        """What stands for an order id that holds a customer's id."""
+        return hashed_order_id(revealing, self._key)
+
     def has_signed(self, customer_id: str, signature: str) -> bool:
         """The cleaned id must be signed, or an account named "ada " could pass for "ada"."""
         signing = self._signing.copy()
         signing.update((clean_customer_id(customer_id) or "").encode())
         return hmac.compare_digest(signing.hexdigest().encode(), signature.lower().encode())
+
+
+def hashed_order_id(revealing: str, key: bytes = b"") -> str:
+    return blake2b(revealing.encode(), key=key, person=b"order id", digest_size=10).hexdigest()
 
 
 def digested(event: Event, key: CustomerKey | None) -> Event:

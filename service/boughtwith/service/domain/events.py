@@ -19,6 +19,7 @@ from typing_extensions import TypedDict
 
 from boughtwith.miner.baskets.item_ids import clean_id
 from boughtwith.service.domain import limits
+from boughtwith.service.domain.imports import ImportId, Note
 
 # As seconds this is the year 5138, and as milliseconds 1973, so larger numbers are milliseconds.
 _LAST_SECOND = 1e11
@@ -157,6 +158,8 @@ class CartUpdated(_Event):
 class _OrderEvent(_Event):
     order_id: NotRequired[Key | None]
     cart_id: NotRequired[Key | None]
+    _import: NotRequired[ImportId]
+    _as_of: NotRequired[Annotated[int, Field(ge=0, lt=2**32)]]
 
 
 class Checkout(_OrderEvent):
@@ -194,14 +197,27 @@ class _LoggedForgetting(_Digested):
     customer_id: NotRequired[Key]
 
 
+class _LoggedNote(TypedDict):
+    type: Literal["import_noted"]
+    note: Note
+
+
 def order_of(event: Event) -> str:
     if order := event.get("order_id") or event.get("cart_id"):
         return str(order)
     raise ValueError("needs an order_id or a cart_id")
 
 
+def is_whole(event: Event) -> bool:
+    """It says all about its order, with no cart's help."""
+    has_contents = event["type"] == "order_cancelled" or event.get("items")
+    return bool(has_contents and event.get("order_id") and event.get("time") is not None)
+
+
 def _naming_an_order(event: Event) -> Event:
     order_of(event)
+    if "_import" in event and not is_whole(event):
+        raise ValueError("needs an order_id, a time and a checkout's items to be imported")
     return event
 
 
@@ -256,7 +272,9 @@ def _any_of(models: list[Any]) -> TypeAdapter[Event]:
 
 EVENT = _any_of([kind.model for kind in EVENT_TYPES.values()])
 """What the API takes. It has no field for a digest, so no caller can supply one."""
-LOGGED_EVENT = _any_of([kind.logged_model or kind.model for kind in EVENT_TYPES.values()])
+LOGGED_EVENT = _any_of(
+    [*(kind.logged_model or kind.model for kind in EVENT_TYPES.values()), _LoggedNote]
+)
 """What the log may hold: the API's digests, and the ids from a shop's own producers."""
 
 

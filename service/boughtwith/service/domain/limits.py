@@ -65,6 +65,17 @@ NAME_LENGTH = 1_000
 PINS = 100
 """Pins on one item."""
 
+UNDO_DAYS = 7
+"""How long an import can be undone."""
+UNDO_IMPORTS = 10
+"""Imports of one kind, orders or catalogue, that can be undone."""
+UNDO_ENTRIES = 1_000_000
+"""Orders or items that later imports of its kind may hold while an import can be undone."""
+LISTED_IMPORTS = 100
+"""Imports that stay listed once they can't be undone."""
+PREVIEW_ORDERS = 200_000
+"""Orders in one request that is compared with the stored ones."""
+
 SEARCH_LENGTH = 1_000
 """Characters in a search."""
 PAGE_ROWS = 1_000

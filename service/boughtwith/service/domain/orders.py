@@ -9,6 +9,8 @@ from pydantic_core import to_json
 
 from boughtwith.miner.baskets.item_ids import clean_id
 from boughtwith.service.domain.customers import NOBODY
+from boughtwith.service.domain.events import Event
+from boughtwith.service.domain.imports import LIVE
 
 # Where a row's items come from. Between rows of one order and moment, the higher source wins.
 ABANDONED: Final = 0
@@ -33,6 +35,8 @@ SCHEMA = pl.Schema(
         "has_id": pl.Boolean(),
         "clock": pl.UInt8(),
         "customer": pl.UInt64(),
+        "import_id": pl.UInt32(),
+        "as_of": pl.UInt32(),
     }
 )
 
@@ -53,6 +57,9 @@ class OrderRow(NamedTuple):
     clock: int
     customer: int = NOBODY
     """The buyer's digest."""
+    import_id: int = LIVE
+    as_of: int = 0
+    """The imported file is known to be no older than this epoch second."""
 
 
 def clock_of(time: float | None, received: float) -> int:
@@ -80,6 +87,16 @@ def cancellation(
 ) -> OrderRow:
     """Its `time` is infinite, so that it is never too old to keep."""
     return OrderRow(order, math.inf, CANCELLED, (), 0, updated, has_id, clock)
+
+
+def imported(import_id: int, event: Event, customer: int = NOBODY) -> OrderRow:
+    """Without `updated_at`, the file may not know of cancellations, and so restores nothing."""
+    order, time = event["order_id"], event["time"]
+    if event["type"] == "checkout":
+        row = listed(order, time, event["items"], event.get("updated_at") or 0.0, customer=customer)
+    else:
+        row = cancellation(order, time)
+    return row._replace(import_id=import_id, as_of=event.get("_as_of", 0))
 
 
 def without(customers: Container[int], rows: Iterable[OrderRow]) -> list[OrderRow]:
@@ -120,4 +137,5 @@ def _upgraded(rows: pl.DataFrame, stored_at: float) -> pl.DataFrame:
     updated = pl.when(source=CANCELLED).then(stored_at).otherwise("time")
     clock = pl.when(source=CANCELLED).then(RECEIPT).otherwise(SENDERS).cast(SCHEMA["clock"])
     nobody = pl.lit(NOBODY, SCHEMA["customer"])
-    return rows.with_columns(updated=updated, has_id=True, clock=clock, customer=nobody)
+    rows = rows.with_columns(updated=updated, has_id=True, clock=clock, customer=nobody)
+    return rows.with_columns(import_id=pl.lit(LIVE, pl.UInt32), as_of=pl.lit(0, pl.UInt32))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from boughtwith.service.domain.imports import Note
+
 Reason = Literal["unreadable", "too_late", "future_time", "empty_checkout", "over_limit", "missed"]
 
 GENERATION_OFFSETS = 10**15
@@ -63,6 +65,7 @@ class Changes:
     dead_letters: list[DeadLetter] = field(default_factory=list)
     rerouted: list[tuple[str, bytes]] = field(default_factory=list)
     """Keys and records to append to the log first."""
+    imports: list[Note] = field(default_factory=list)
     forgotten: set[int] = field(default_factory=set)
     """The customers that the batch's events forget."""
     returned: set[int] = field(default_factory=set)

@@ -11,14 +11,15 @@ from itertools import islice
 import polars as pl
 
 from boughtwith.miner.ranking.history import PastOrder, bounded
-from boughtwith.service.domain.customers import CustomerKey
+from boughtwith.service.domain.customers import NOBODY, CustomerKey
 from boughtwith.service.domain.errors import RedisFullError
-from boughtwith.service.reminer.window import Window, rows_of
+from boughtwith.service.reminer.window import Window, is_undone, rows_of
 from boughtwith.service.settings import Settings
 from boughtwith.service.store.chunks import Chunk, ChunkStreams, Place
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.forgotten import ForgottenFollower
 from boughtwith.service.store.histories import Indexed, OwnedHistories, Purchase, erase_histories
+from boughtwith.service.store.imports import read_standing
 from boughtwith.service.store.lease import Lease
 from boughtwith.service.store.partitions import partition_numbers
 
@@ -40,6 +41,8 @@ class Keeper:
         for partition, entry in self._stored.indexed_chunks():
             self._indexed[partition].add(entry)
         self._gone: defaultdict[int, set[int]] = defaultdict(set)
+        self._standing = read_standing(store)
+        self._undoing = self._undo()
 
     def erase_forgotten(self) -> None:
         if (forgotten := self._follower.latest()) is not self._forgotten:
@@ -49,7 +52,28 @@ class Keeper:
     def step(self) -> bool:
         """Do a little for each partition. Says whether there was anything to do."""
         self.erase_forgotten()
-        return sum(map(self._follow, partition_numbers(self._store))) > 0
+        before, self._standing = self._standing, read_standing(self._store)
+        if self._standing.undone != before.undone:
+            self._undoing = self._undo()
+        is_busy = sum(map(self._follow, partition_numbers(self._store))) > 0
+        return is_busy or next(self._undoing, False)
+
+    def _undo(self) -> Iterator[bool]:
+        """Take out the undone imports' orders, and then put back those that they had pushed out.
+
+        Nothing says which those were, so every chunk is gone through, one at each step.
+        """
+        if (count := len(self._standing.undone)) == self._stored.undone_imports():
+            return
+        for which in (is_undone(self._standing), pl.col("customer") != NOBODY):
+            for place in [(number, at) for number, its in self._indexed.items() for at in its]:
+                if chunk := self._streams.read_one(place):
+                    orders = rows_of([chunk]).filter(which)["order"].unique()
+                    index = self._stored.look_up(orders.to_list())
+                    histories = self._revise(index, self._read_rows(index))
+                    self._stored.write(histories, index, {}, when_full=True)
+                yield True
+        self._stored.note_undone_imports(count)
 
     def _follow(self, partition: int) -> bool:
         indexed, gone = self._indexed[partition], self._gone[partition]
@@ -122,6 +146,7 @@ class Keeper:
         """The histories that these orders change. The index is given their customers."""
         window = Window(self._settings, self._tag)
         window.forget(self._forgotten)
+        window.follow(self._standing)
         window.merge(rows)
         bought: dict[int, list[Purchase]] = {}
         for indexed in index.values():

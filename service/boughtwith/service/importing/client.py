@@ -18,6 +18,8 @@ EVENTS_PATH = "/v1/events"
 CATALOG_PATH = "/v1/admin/catalog"
 CUSTOMERS_PATH = "/v1/admin/customers"
 HELD_BACK_PATH = "/v1/admin/held-back"
+NEW_IMPORT_PATH = "/v1/imports"
+IMPORTS_PATH = "/v1/admin/imports"
 STATUS_PATH = "/v1/admin/status"
 REMINE_PATH = "/v1/admin/remine"
 CONNECT_SECONDS = 5
@@ -47,7 +49,9 @@ class Client:
         params: Mapping[str, Any] | None = None,
     ) -> Any:
         """The parsed answer. Raises `UnavailableError` if trying again later may work."""
-        if path in (EVENTS_PATH, CATALOG_PATH) and (demo := self._target.unnamed_demo):
+        if path in (EVENTS_PATH, CATALOG_PATH, NEW_IMPORT_PATH) and (
+            demo := self._target.unnamed_demo
+        ):
             raise BoughtwithError(
                 f"The service at {self.url} is the demo, whose orders are synthetic. Start a "
                 f"real one with `boughtwith up`, or add to the demo with {naming(demo)}"

@@ -6,10 +6,10 @@ from contextlib import closing, suppress
 from threading import Thread
 
 from boughtwith.miner.errors import BoughtwithError
-from boughtwith.service.importing.catalog import send_updates
 from boughtwith.service.importing.client import EVENTS_PATH, REMINE_PATH, Client
 from boughtwith.service.importing.sending import Display
 from boughtwith.service.importing.target import Target
+from boughtwith.service.importing.updates import send_updates
 from boughtwith.service.up.demo_catalog import products
 from boughtwith.service.up.demo_shop import history, visits
 

@@ -20,6 +20,7 @@ from boughtwith.service.domain.events import (
     describe,
     describe_event,
     first_fault,
+    is_whole,
     key_of,
     plainly,
 )
@@ -28,6 +29,7 @@ from boughtwith.service.settings import ItemId
 
 T = TypeVar("T")
 Translate = Callable[[Any, ItemId], Draft | None]
+_IMPORTED = ("checkout", "order_cancelled")
 
 
 def parse_records(body: bytes, key: CustomerKey | None = None) -> list[tuple[str, bytes]]:
@@ -51,6 +53,17 @@ def parse_records(body: bytes, key: CustomerKey | None = None) -> list[tuple[str
     except InvalidInputError as error:
         error.entries = len(entries)
         raise
+
+
+def parse_imported(body: bytes) -> list[Event]:
+    """Checkouts and cancellations, one a line, as an import sends them."""
+    lines = list(islice(filter(bytes.strip, io.BytesIO(body)), limits.PREVIEW_ORDERS + 1))
+    if len(lines) > limits.PREVIEW_ORDERS:
+        raise OverLimitError(f"A request may hold {limits.PREVIEW_ORDERS:,} events.")
+    events = _validate(lines, EVENT.validate_json, describe_event, "Event", "None was compared.")
+    if not (events and all(it["type"] in _IMPORTED and is_whole(it) for it in events)):
+        raise InvalidInputError("Each event needs an order_id, a time and a checkout's items.")
+    return events
 
 
 def parse_webhook(

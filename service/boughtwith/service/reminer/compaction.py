@@ -1,16 +1,19 @@
 """Rewriting stored chunks: many small ones into one, and without the rows no longer needed.
 
-It is also how a forgotten customer's digest leaves them.
+It is also how a forgotten customer's digest and an undone import's rows leave them.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
 
 from boughtwith.miner._runtime.arrays import Floats
 from boughtwith.service.domain import orders
+from boughtwith.service.domain.imports import Standing
 from boughtwith.service.reminer import retention
 from boughtwith.service.reminer.window import ChunkSize, Window
 from boughtwith.service.settings import Settings
@@ -35,7 +38,11 @@ def compact(window: Window, streams: ChunkStreams) -> None:
     """The window must have read every chunk that an earlier call wrote."""
     places = window.places()
     groups, is_kept = plan(
-        window.settings, window.chunk_sizes, window.times(), lambda query: query(places)
+        window.settings,
+        window.standing,
+        window.chunk_sizes,
+        window.times(),
+        lambda query: query(places),
     )
     for partition, entries in groups:
         kept = window.rows.filter(
@@ -49,28 +56,62 @@ def compact(window: Window, streams: ChunkStreams) -> None:
 
 
 def plan(
-    settings: Settings, sizes: Mapping[Place, ChunkSize], times: Floats, gather: Gather
+    settings: Settings,
+    standing: Standing,
+    sizes: Mapping[Place, ChunkSize],
+    times: Floats,
+    gather: Gather,
 ) -> Plan:
     """`times` are those of the newest baskets at least."""
-    start = retention.window_start(times, settings)
-    older = gather(lambda places: retention.older_bytes(places, start))
-    kept_from = retention.kept_from(older, times, settings)
-    expiring = {place for place, size in sizes.items() if size.oldest < kept_from}
-    is_expired = pl.col("time") < kept_from
+    imports = {number for size in sizes.values() for number in size.imports} - standing.undone
+    undoable = [number for number in imports if number > standing.final_until]
+    latest, is_expired = _expiry(settings, undoable, standing.final_until, times, gather)
+    expiring = {place for place, size in sizes.items() if size.oldest < latest}
 
     # An order's other rows go first. One that outlived it would be counted as deleted again.
     is_kept = ~is_expired | pl.col("current")
     needed, deleted = _count(gather, is_kept), Counter[Place]()
     urgent = {place for place in expiring if needed[place] < sizes[place].rows}
     if expiring and not urgent:
-        is_kept, urgent = ~is_expired, expiring
+        is_kept = ~is_expired
         needed, deleted = _count(gather, is_kept), _count(gather, is_expired & pl.col("minable"))
-    urgent |= {place for place, size in sizes.items() if size.names_forgotten}
+        urgent = {place for place in expiring if needed[place] < sizes[place].rows}
+    for place, size in sizes.items():
+        if size.names_forgotten or not standing.undone.isdisjoint(size.imports):
+            urgent.add(place)
     groups = [
         (partition, {entry: deleted[partition, entry] for entry in entries})
         for partition, entries in _groups_to_rewrite(sizes, needed, urgent)
     ]
     return Plan(groups, is_kept)
+
+
+def _expiry(
+    settings: Settings, undoable: list[int], final_until: int, times: Floats, gather: Gather
+) -> tuple[float, pl.Expr]:
+    """A time from which no row is deleted, and which rows are.
+
+    An import that can be undone has a budget of its own, so that it costs no other order its place.
+    """
+    kept_from = _kept_from(settings, pl.lit(True), times, gather)
+    if kept_from == -math.inf or not undoable:
+        return kept_from, pl.col("time") < kept_from
+    import_id, is_expired = pl.col("import_id"), pl.lit(False)
+    for which in (import_id <= final_until, *(import_id == number for number in undoable)):
+        newest = gather(partial(_newest, which, settings.window_min_baskets + 1))["time"]
+        its_own = _kept_from(settings, which, newest.to_numpy(), gather)
+        is_expired |= which & (pl.col("time") < min(its_own, kept_from))
+    return kept_from, is_expired & ~pl.col("held")
+
+
+def _kept_from(settings: Settings, which: pl.Expr, times: Floats, gather: Gather) -> float:
+    start = retention.window_start(times, settings)
+    older = gather(lambda places: retention.older_bytes(places.lazy().filter(which), start))
+    return retention.kept_from(older, times, settings)
+
+
+def _newest(which: pl.Expr, count: int, places: pl.DataFrame) -> pl.DataFrame:
+    return places.select(pl.col("time").filter(which, pl.col("minable")).top_k(count))
 
 
 def _count(gather: Gather, which: pl.Expr) -> Counter[Place]:

@@ -12,6 +12,7 @@ from boughtwith.service.store.chunks import Chunk, ChunkStreams
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.forgotten import ForgottenFollower
 from boughtwith.service.store.health.order_counts import OrderCounts
+from boughtwith.service.store.imports import read_standing
 
 
 class Engine(Protocol):
@@ -37,7 +38,7 @@ class LocalEngine:
 
     def __init__(self, settings: Settings, store: Store) -> None:
         self._streams, self._window = ChunkStreams(store), Window(settings, settings.customer_tag())
-        self._forgotten = ForgottenFollower(store)
+        self._store, self._forgotten = store, ForgottenFollower(store)
 
     def read(self, mined_as: Mapping[str, str | None], beat: Callable[[], None]) -> bool:
         def chunks() -> Iterator[Chunk]:
@@ -46,7 +47,8 @@ class LocalEngine:
                 yield chunk
 
         window = self._window
-        has_news = window.add(chunks()) | window.forget(self._forgotten.latest())
+        has_news = window.follow(read_standing(self._store))
+        has_news |= window.add(chunks()) | window.forget(self._forgotten.latest())
         return has_news | window.mine_as(mined_as)
 
     def snapshot(self) -> Snapshot:

@@ -1,7 +1,7 @@
 """Which of an order's rows is its basket. The result is the same in any order, with any repeats.
 
 A sale is an order id or, for a checkout without one, a cart id and a time. Its latest row is its
-basket, unless a cancellation is later still.
+basket, unless a cancellation is later still. Of the imports of an order, only the latest takes part.
 """
 
 import math
@@ -11,6 +11,7 @@ import polars as pl
 
 from boughtwith.service.domain import limits, orders
 from boughtwith.service.domain.customers import NOBODY
+from boughtwith.service.domain.imports import LIVE
 
 _CLOCK_SKEW = limits.FUTURE_SECONDS
 """How far a sender's clock may be from ours. It also outlasts a sender's retries."""
@@ -18,58 +19,105 @@ _CLOCK_SKEW = limits.FUTURE_SECONDS
 _UPDATED, _TIME, _HAS_ID = pl.col("updated"), pl.col("time"), pl.col("has_id")
 _VERSION = pl.max_horizontal(_UPDATED, _TIME)
 _IS_FILLED = pl.col("size") > 0
+_IS_CANCELLATION = pl.col("source") == orders.CANCELLED
+_IMPORT = pl.col("import_id")
 _SALE = ["order", "sale"]
-_RANK = ["time", "updated", "source", "revision", "size", "clock", "digest"]
+_RANK = ["time", "updated", "source", "revision", "size", "clock", "import_id", "digest"]
 # Equal rows go to the newest chunk, so that every re-miner agrees which copy is spare.
 _COPY_RANK = ["customer", "entry", "partition", "has_id"]
 
 
-def resolve(rows: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
+def resolve(rows: pl.DataFrame, customer: pl.Expr, final_until: int) -> pl.DataFrame:
     """Drop the rows that can never count again, and mark each sale's basket as `current`.
 
     A basket's `buyer` is the `customer` of its order's latest row that names one, since a shop's
-    export may lack the customer that its webhook gave.
+    export may lack the customer that its webhook gave. If an order has several rows and one is of
+    an import after `final_until`, all stay and are `held`: an undo may need any of them.
     """
     repeated = rows["order"].is_duplicated()
+    single = {"current": _IS_FILLED, "buyer": customer, "held": False}
     if not repeated.any():
-        return rows.with_columns(current=_IS_FILLED, buyer=customer)
-    contested = rows.filter(repeated).sort(
-        [_VERSION, *_RANK, customer, *_COPY_RANK], descending=True
+        return rows.with_columns(**single)
+    contested = (
+        rows.filter(repeated)
+        .sort([_VERSION, *_RANK, customer, *_COPY_RANK], descending=True)
+        .filter(pl.struct(*_RANK, "order", "as_of", "customer", "has_id").is_first_distinct())
+        .with_row_index("rank")
     )
-    is_cancellation = pl.col("source") == orders.CANCELLED
-    cancellations = contested.filter(is_cancellation).filter(
+    held = ((_IMPORT.max() > final_until) & (pl.len() > 1)).over("order")
+    contested = contested.with_columns(held=held)
+    kept = _needed(contested, customer)
+    spare = contested.filter("held").join(kept, "rank", how="anti")
+    spare = spare.with_columns(current=False, buyer=customer)
+    alone = rows.filter(~repeated).with_columns(**single)
+    return pl.concat([alone, kept.select(alone.columns), spare.select(alone.columns)])
+
+
+def _needed(contested: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
+    """The rows that decide each sale, with their `current` and `buyer`."""
+    standing, replaced = _by_latest_import(contested)
+    cancellations = standing.filter(_IS_CANCELLATION).filter(
         # Of an order id only the latest matters, but each of a cart's may mean another sale.
-        pl.struct("order", "has_id", "clock", pl.when(~_HAS_ID).then(_UPDATED)).is_first_distinct()
+        pl.struct(
+            "order", "has_id", "clock", "import_id", pl.when(~_HAS_ID).then(_UPDATED)
+        ).is_first_distinct()
     )
-    ranked = contested.filter(~is_cancellation).with_row_index("rank")
+    ranked = standing.filter(~_IS_CANCELLATION)
     baskets = _latest_baskets(ranked)
     cancelled = _cancelled_sales(baskets.filter("current"), cancellations)
     # A cancelled basket stays, so that later rows meet what they would have met in one merge.
     baskets = baskets.join(cancelled, _SALE, how="left").with_columns(
         current=pl.col("current") & pl.col("cancelled").is_null()
     )
-    naming = ranked.filter(_HAS_ID, customer != NOBODY).filter(pl.col("order").is_first_distinct())
+    naming = pl.concat([ranked, replaced]).filter(_HAS_ID, customer != NOBODY)
+    naming = naming.filter(pl.col("order").is_first_distinct())
     buyers = naming.select("order", "has_id", buyer=customer)
-    naming = naming.join(baskets, "rank", how="anti").drop("rank")
+    naming = naming.join(baskets, "rank", how="anti")
     baskets = baskets.join(buyers, ["order", "has_id"], how="left").select(
-        *rows.columns, "current", pl.coalesce("buyer", customer)
+        *contested.columns, "current", pl.coalesce("buyer", customer)
     )
-    return pl.concat(
-        [
-            rows.filter(~repeated).with_columns(current=_IS_FILLED, buyer=customer),
-            baskets,
-            pl.concat([naming, cancellations]).with_columns(current=False, buyer=customer),
-        ]
+    others = pl.concat([naming, cancellations]).with_columns(current=False, buyer=customer)
+    return pl.concat([baskets, others])
+
+
+def _by_latest_import(contested: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows that stand, best first, and those that a later import of their order replaces.
+
+    A file's age only counts against live events, and not where the order has a cancellation. A
+    file that knows no statuses then also yields to one that does, which may have restored it.
+    """
+    if not contested.select((_IMPORT != LIVE).any()).item():
+        return contested, contested.clear()
+    is_listing, has_statuses = (_IMPORT != LIVE) & ~_IS_CANCELLATION, _UPDATED > 0
+    contested = contested.with_columns(disputed=_IS_CANCELLATION.any().over("order"))
+    latest = (
+        contested.filter(is_listing)
+        .sort(pl.col("disputed") & has_statuses, _IMPORT, descending=True, maintain_order=True)
+        .filter(pl.col("order").is_first_distinct())
+        .select("order", latest=_IMPORT, knows_until=pl.when(has_statuses).then("as_of"))
     )
+    # A later import takes back an earlier one's cancellation, unless its file is the older.
+    is_overruled = (pl.col("latest") > _IMPORT) & (pl.col("knows_until") >= pl.col("as_of"))
+    is_replaced = pl.when(is_listing).then(pl.col("latest") != _IMPORT).otherwise(is_overruled)
+    version = pl.max_horizontal(_VERSION, pl.when(~pl.col("disputed")).then("as_of"))
+    rows = contested.join(latest, "order", how="left").sort(
+        version, "rank", descending=[True, False]
+    )
+    marks = rows.select((_IMPORT != LIVE) & is_replaced.fill_null(False)).to_series()
+    rows = rows.drop("disputed", "latest", "knows_until")
+    return rows.filter(~marks), rows.filter(marks).sort(_IMPORT, descending=True)
 
 
 def _latest_baskets(ranked: pl.DataFrame) -> pl.DataFrame:
-    """An earlier row stays until a listed one follows, since one from a cart may be withdrawn."""
+    """An earlier row stays until a listed one follows, since one from a cart may be withdrawn.
+
+    A live row outlasts an imported one, which an import of an older file may yet replace.
+    """
     is_listed = (pl.col("source") == orders.LISTED).cast(pl.Int32)
     return (
-        ranked.filter(pl.struct("order", "time", "updated").is_first_distinct())
+        ranked.filter(pl.struct("order", "time", "updated", "import_id").is_first_distinct())
         .with_columns(sale=pl.when(_HAS_ID).then(math.inf).otherwise(_TIME))
-        .filter(is_listed.cum_sum().over(_SALE) == is_listed)
+        .filter(is_listed.cum_sum().over(*_SALE, "import_id") == is_listed)
         .with_columns(current=_IS_FILLED & pl.struct(*_SALE, _IS_FILLED).is_first_distinct())
     )
 

@@ -48,7 +48,7 @@ def order_bytes(order: pl.Expr, item_count: pl.Expr) -> pl.Expr:
     return (_ROW_BYTES + order.str.len_bytes() + _ITEM_BYTES * item_count).cast(pl.Int64)
 
 
-def older_bytes(rows: pl.DataFrame, start: float) -> pl.DataFrame:
+def older_bytes(rows: pl.DataFrame | pl.LazyFrame, start: float) -> pl.DataFrame:
     """The `bytes` and number of the `rows` before the window, by the `end` of their minute."""
     end = ((pl.col("time") / _STEP_SECONDS).floor() + 1) * _STEP_SECONDS
     older = rows.lazy().filter(pl.col("time") < start)

@@ -16,6 +16,7 @@ from boughtwith.service.store.catalog import CatalogFollower
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.health.order_counts import note_order_counts
 from boughtwith.service.store.health.runs import Outcome, note_run
+from boughtwith.service.store.imports import import_activity, settle_imports
 from boughtwith.service.store.lease import Lease
 from boughtwith.service.store.rules import retention, versions
 from boughtwith.service.store.rules.jobs import Stage
@@ -41,6 +42,7 @@ class Runner:
         self._catalog = CatalogFollower(store)
         live = versions.live_info(store)
         self._tuner = Tuner(settings, live.tuning if live else Tuned())
+        self._imports_tuned = import_activity(store)
         self.has_work = True
         """Something is new since the last re-mine, or that one failed."""
         self._up_to_date: str | None = None
@@ -74,6 +76,7 @@ class Runner:
             self._publisher.confirm()
 
     def clean_up(self) -> None:
+        settle_imports(self._store)
         self.read()
         self._heartbeat.beat("cleaning up", computing=True)
         if self._engine.clean_up():  # Both remember their last run by its item codes.
@@ -91,7 +94,11 @@ class Runner:
         begin("tuning")
         snapshot = self._engine.snapshot()
         note_order_counts(self._store, self._lease, self._engine.order_counts())
-        tuning = self._tuner.tuned_for(snapshot, requested=requested)
+        # An import or an undo may change every basket, and leave their number and times alone.
+        imports = import_activity(self._store) if requested else self._imports_tuned
+        afresh = imports != self._imports_tuned
+        tuning = self._tuner.tuned_for(snapshot, requested=requested, afresh=afresh)
+        self._imports_tuned = imports
         if live := versions.live_info(self._store):
             retuned = requested and tuning.trials > 0 and tuning.recipe != live.tuning.recipe
             changed = retuned or live.fingerprint != self._miner.fingerprint(snapshot)

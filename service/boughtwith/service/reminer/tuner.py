@@ -22,13 +22,14 @@ class Tuner:
         self._thread = ThreadPoolExecutor(1, "tuner")
         self._running: Future[Tuned] | None = None
 
-    def tuned_for(self, snapshot: AnySnapshot, *, requested: bool) -> Tuned:
+    def tuned_for(self, snapshot: AnySnapshot, *, requested: bool, afresh: bool = False) -> Tuned:
         """Tunes in the background for a later re-mine, unless so much is new that it must wait."""
         if self._running and (requested or self._running.done()):
             running, self._running = self._running, None
             self._tuned = running.result()
         if self._running is None and self._settings.pick == "evidence":
-            if self._is_stale(snapshot, _NEW_TO_WAIT_ON_REQUEST if requested else _NEW_TO_WAIT):
+            share = _NEW_TO_WAIT_ON_REQUEST if requested else _NEW_TO_WAIT
+            if (afresh and len(snapshot.baskets)) or self._is_stale(snapshot, share):
                 self._tuned = self._tune(snapshot)
             elif self._is_stale(snapshot, _NEW_TO_START):
                 self._running = self._thread.submit(self._tune, snapshot)

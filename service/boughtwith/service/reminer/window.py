@@ -12,6 +12,7 @@ from boughtwith.miner.baskets.baskets import Baskets
 from boughtwith.miner.baskets.recode import recode
 from boughtwith.service.domain import orders
 from boughtwith.service.domain.customers import NOBODY, TAG_BITS
+from boughtwith.service.domain.imports import Standing
 from boughtwith.service.reminer.item_codes import ItemCodes
 from boughtwith.service.reminer.merging import resolve
 from boughtwith.service.reminer.products import Products
@@ -20,9 +21,10 @@ from boughtwith.service.reminer.snapshot import Snapshot
 from boughtwith.service.settings import Settings
 from boughtwith.service.store.chunks import Chunk, Place
 
-_CHUNKS_AT_ONCE = 50
+CHUNKS_AT_ONCE = 50
 
 _TIME, _CUSTOMER, _BUYER = pl.col("time"), pl.col("customer"), pl.col("buyer")
+_IMPORT = pl.col("import_id")
 _NOBODY = pl.lit(NOBODY, orders.SCHEMA["customer"])
 
 
@@ -33,6 +35,7 @@ class ChunkSize(NamedTuple):
     oldest: float
     names_forgotten: bool
     """It holds the digest of a customer who has been forgotten."""
+    imports: list[int]
 
 
 class Window:
@@ -43,6 +46,7 @@ class Window:
         self._customer = (_CUSTOMER * is_ours.cast(pl.UInt64)).alias("customer")
         self._forgotten: frozenset[int] = frozenset()
         self._is_forgotten = is_among(self._forgotten)
+        self.standing = Standing()
         self._chunk_customers: dict[Place, pl.Series] = {}
         """Who each stored chunk names, even in rows that are no longer held here."""
         self._categories = pl.Categories.random()
@@ -54,12 +58,12 @@ class Window:
         no_rows = orders.SCHEMA.to_frame().with_columns(
             partition=pl.lit(0, pl.Int32), entry=pl.lit(0, pl.Int64)
         )
-        self.rows = resolve(self._encode(no_rows), self._customer)
+        self.rows = self._resolve(self._encode(no_rows))
 
     def add(self, chunks: Iterable[Chunk]) -> bool:
         """Merge chunks in, in any order and any number of times. Says whether there were any."""
         chunks = iter(chunks)
-        groups = iter(lambda: list(islice(chunks, _CHUNKS_AT_ONCE)), [])
+        groups = iter(lambda: list(islice(chunks, CHUNKS_AT_ONCE)), [])
         return self.merge(map(self._unpack, groups))
 
     def merge(self, rows: Iterable[pl.DataFrame]) -> bool:
@@ -70,10 +74,19 @@ class Window:
         kept = self.rows
         if (seen := kept["order"].is_in(new["order"].implode())).any():
             kept, new = kept.filter(~seen), pl.concat([kept.filter(seen).select(new.columns), new])
-        self.rows = pl.concat([kept, resolve(new, self._customer)])
+        self.rows = pl.concat([kept, self._resolve(new)])
         if self.rows.n_chunks() > 100:
             self.rows = self.rows.rechunk()
         return True
+
+    def follow(self, standing: Standing) -> bool:
+        """Drop the undone imports, now and in later merges. Says whether any are new."""
+        before, self.standing = self.standing, standing
+        if standing != before:
+            rows = self.rows.filter(~is_undone(standing))
+            held = rows.filter("held").drop("current", "buyer", "held")
+            self.rows = pl.concat([rows.filter(~pl.col("held")), self._resolve(held)])
+        return standing.undone != before.undone
 
     def mine_as(self, mined_as: Mapping[str, str | None]) -> bool:
         """Take the catalogue's parents and ignored items. Says whether they have changed."""
@@ -145,8 +158,15 @@ class Window:
         """Where each row is stored, and what else compaction needs to know of it."""
         size = order_bytes(pl.col("order"), pl.col("size"))
         return self.rows.select(
-            "partition", "entry", "time", "current", minable=self._minable, bytes=size
+            *("partition", "entry", "time", "current", "held", "import_id"),
+            minable=self._minable,
+            bytes=size,
         )
+
+    def _resolve(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if self.standing.undone:
+            rows = rows.filter(~is_undone(self.standing))
+        return resolve(rows, self._customer, self.standing.final_until)
 
     @property
     def _minable(self) -> pl.Expr:
@@ -192,9 +212,15 @@ def is_among(customers: frozenset[int], column: pl.Expr = _CUSTOMER) -> pl.Expr:
     return column.is_in(pl.Series(list(customers), dtype=pl.UInt64).implode())
 
 
+def is_undone(standing: Standing) -> pl.Expr:
+    return _IMPORT.is_in(pl.Series(list(standing.undone), dtype=pl.UInt32).implode())
+
+
 def chunk_sizes(rows: pl.DataFrame, is_forgotten: pl.Expr) -> dict[Place, ChunkSize]:
     by_chunk = rows.with_columns(forgotten=is_forgotten).group_by("partition", "entry")
-    sizes = by_chunk.agg(pl.len(), _TIME.min(), pl.col("forgotten").any()).iter_rows()
+    sizes = by_chunk.agg(
+        pl.len(), _TIME.min(), pl.col("forgotten").any(), _IMPORT.unique()
+    ).iter_rows()
     return {(partition, entry): ChunkSize(*size) for partition, entry, *size in sizes}
 
 

@@ -16,6 +16,7 @@ from boughtwith.miner.baskets.baskets import Baskets
 from boughtwith.miner.files.large.buckets import split, unpacked
 from boughtwith.service.domain import orders
 from boughtwith.service.domain.errors import ClusterError
+from boughtwith.service.domain.imports import Standing
 from boughtwith.service.reminer import compaction, retention
 from boughtwith.service.reminer.snapshot import Extent, Snapshot
 from boughtwith.service.reminer.window import ChunkSize, Window, chunk_sizes, is_among, rows_of
@@ -27,6 +28,7 @@ from boughtwith.service.store.chunks import ChunkRange, ChunkStreams, Place
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.forgotten import ForgottenFollower
 from boughtwith.service.store.health.order_counts import OrderCounts
+from boughtwith.service.store.imports import read_standing
 
 logger = logging.getLogger(__name__)
 
@@ -43,11 +45,12 @@ _SHARED_SETTINGS = (
 )
 
 
-class _Customers(NamedTuple):
-    """All that executors need to know of them, which spares them the secret."""
+class _Known(NamedTuple):
+    """All that executors need to know of customers and imports, which spares them the secret."""
 
     tag: int | None
     forgotten: frozenset[int] = frozenset()
+    standing: Standing = Standing()
 
 
 class _Shard(NamedTuple):
@@ -90,10 +93,10 @@ class SparkEngine:
             **{name: getattr(settings, name) for name in _SHARED_SETTINGS}
         )
         self._streams = ChunkStreams(store)
-        self._follower = ForgottenFollower(store)
-        self._customers = _Customers(settings.customer_tag())
-        self._erasing = self._erased = self._customers.forgotten
-        """Those whom the next compaction will take out of the chunks, and whom the last one did."""
+        self._store, self._follower = store, ForgottenFollower(store)
+        self._known = _Known(settings.customer_tag())
+        self._erasing = self._erased = self._known
+        """What the next compaction will go by, and what the last one did."""
         self._spark: SparkContext | None = None
         self._ends: dict[int, int] = {}
         self._mined_as: Mapping[str, str | None] = {}
@@ -106,9 +109,11 @@ class SparkEngine:
     def read(self, mined_as: Mapping[str, str | None], beat: Callable[[], None]) -> bool:
         ends, forgotten = self._streams.ends(), self._follower.latest()
         has_news = ends != self._ends or mined_as is not self._mined_as
-        has_news |= forgotten != self._customers.forgotten
+        standing = read_standing(self._store)
+        has_news |= forgotten != self._known.forgotten
+        has_news |= standing.undone != self._known.standing.undone
         self._ends, self._mined_as = ends, mined_as
-        self._customers = self._customers._replace(forgotten=forgotten)
+        self._known = self._known._replace(forgotten=forgotten, standing=standing)
         return has_news
 
     @explained()
@@ -120,14 +125,12 @@ class SparkEngine:
             self._shards.unpersist()
         self._shards = self._compact = None
         gc.collect()  # Spark deletes an earlier run's files once nothing here refers to them.
-        settings, customers, mined_as = self._settings, self._customers, self._mined_as
+        settings, known, mined_as = self._settings, self._known, self._mined_as
         ranges = self._streams.ranges(_TASK_BYTES, spark.defaultParallelism)
         count = max(spark.defaultParallelism, len(ranges))
-        read = partial(_read_into_buckets, settings, customers, count)
+        read = partial(_read_into_buckets, settings, known, count)
         buckets, sizes = regroup(spark, ranges, read, count)
-        shards = self._shards = keep(
-            buckets.map(partial(_shard, settings, customers, dict(mined_as)))
-        )
+        shards = self._shards = keep(buckets.map(partial(_shard, settings, known, dict(mined_as))))
         newest = add_up(shards, lambda it: it.newest, partial(retention.newest_times, settings))
         start = retention.window_start(newest, settings)
         parts = shards.map(lambda shard: shard.snapshot.since(start))
@@ -138,8 +141,8 @@ class SparkEngine:
             parts.map(lambda it: Part(it.baskets, it.times)), item_counts, self._ids
         )
         self._ids, self._items_in_use = baskets.ids, len(item_counts.items)
-        self._compact = partial(_compact, settings, customers, buckets, shards, dict(sizes), newest)
-        self._erasing = customers.forgotten
+        self._compact = partial(_compact, settings, known, buckets, shards, dict(sizes), newest)
+        self._erasing = known
         return SparkSnapshot(baskets, extent, digest, parts)
 
     def order_counts(self) -> OrderCounts | None:
@@ -147,8 +150,8 @@ class SparkEngine:
 
     def clean_up(self) -> bool:
         try:
-            # Forgetting can't wait for a re-mine, which may be paused or far off.
-            if self._customers.forgotten != (self._erasing if self._compact else self._erased):
+            # Forgetting and undoing can't wait for a re-mine, which may be paused or far off.
+            if self._known != (self._erasing if self._compact else self._erased):
                 self.snapshot()
             compact, self._compact = self._compact, None
             if compact and self._counts:
@@ -167,7 +170,7 @@ class SparkEngine:
 
 
 def _read_into_buckets(
-    settings: Settings, customers: _Customers, buckets: int, chunk_range: ChunkRange
+    settings: Settings, known: _Known, buckets: int, chunk_range: ChunkRange
 ) -> Iterator[tuple[int, Any]]:
     with closing(Store(settings)) as store:
         chunks = list(ChunkStreams(store).read(chunk_range))
@@ -175,21 +178,22 @@ def _read_into_buckets(
         raise ClusterError("Stored baskets were merged or lost while Spark was reading them.")
     rows = rows_of(chunks)
     yield from split(rows, rows["order"].hash() % buckets)
-    sizes = chunk_sizes(rows, is_among(customers.forgotten))
+    sizes = chunk_sizes(rows, is_among(known.forgotten))
     yield from ((NOTE, size) for size in sizes.items())
 
 
-def _window(settings: Settings, customers: _Customers, bucket: Bucket) -> Window:
-    window = Window(settings, customers.tag)
-    window.forget(customers.forgotten)
+def _window(settings: Settings, known: _Known, bucket: Bucket) -> Window:
+    window = Window(settings, known.tag)
+    window.forget(known.forgotten)
+    window.follow(known.standing)
     window.merge(map(unpacked, bucket[1]))
     return window
 
 
 def _shard(
-    settings: Settings, customers: _Customers, mined_as: Mapping[str, str | None], bucket: Bucket
+    settings: Settings, known: _Known, mined_as: Mapping[str, str | None], bucket: Bucket
 ) -> _Shard:
-    window = _window(settings, customers, bucket)
+    window = _window(settings, known, bucket)
     window.mine_as(mined_as)
     snapshot = window.snapshot()
     return _Shard(
@@ -213,7 +217,7 @@ def _add_totals(first: _Totals, second: _Totals) -> _Totals:
 
 def _compact(
     settings: Settings,
-    customers: _Customers,
+    known: _Known,
     buckets: "RDD[Bucket]",
     shards: "RDD[_Shard]",
     sizes: dict[Place, ChunkSize],
@@ -224,7 +228,7 @@ def _compact(
     def gather(query: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
         return add_up(shards, lambda shard: query(shard.places), pl.DataFrame.vstack)
 
-    groups, is_kept = compaction.plan(settings, sizes, newest, gather)
+    groups, is_kept = compaction.plan(settings, known.standing, sizes, newest, gather)
     if not groups:
         return 0
     members = [(n, part, entry) for n, (part, entries) in enumerate(groups) for entry in entries]
@@ -233,7 +237,7 @@ def _compact(
     tasks = min(len(groups), buckets.getNumPartitions())
 
     def split_by_task(bucket: Bucket) -> Iterator[tuple[int, bytes]]:
-        rows = _window(settings, customers, bucket).rows.filter(is_kept)
+        rows = _window(settings, known, bucket).rows.filter(is_kept)
         rows = rows.join(numbers, ["partition", "entry"]).cast(orders.SCHEMA)
         return split(rows, rows["group"] % tasks)
 

@@ -4,69 +4,60 @@ An entry is a JSON object of the fields that aren't blank. Its pins are JSON tex
 that Lua can compare them without rounding their times.
 """
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
 from boughtwith.miner.catalog.catalog import BLANK, Catalog, Entry, Pin
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import Update
-from boughtwith.service.domain.errors import OverLimitError
+from boughtwith.service.domain.errors import InvalidInputError, OverLimitError
+from boughtwith.service.store import catalog_scripts
 from boughtwith.service.store.connection import Store
 
 CHANGES_KEPT_MS = 60_000
 """A follower that is further behind reads the whole catalogue."""
 CHANGES_PER_READ = 8
-
-_UPDATE = """
-local entries, changes, revision = unpack(KEYS)
-local overwrite, most_items, kept_ms = ARGV[2] == '1', tonumber(ARGV[3]), tonumber(ARGV[4])
-if ARGV[5] and (redis.call('HGET', entries, ARGV[5]) or '') ~= ARGV[6] then return -1 end
-local changed, count, growth = {}, 0, 0
-for item, fields in pairs(cjson.decode(ARGV[1])) do
-    local stored = redis.call('HGET', entries, item)
-    local entry, differs = cjson.decode(stored or '{}'), false
-    for field, value in pairs(fields) do
-        if value == cjson.null then value = nil end
-        if entry[field] ~= value and (overwrite or entry[field] == nil) then
-            entry[field], differs = value, true
-        end
-    end
-    if differs then
-        changed[item], count = entry, count + 1
-        if not stored then growth = growth + 1 elseif not next(entry) then growth = growth - 1 end
-    end
-end
-if count == 0 then return 0 end
-if redis.call('HLEN', entries) + growth > most_items then return false end
-
-local oldest_ms = string.format('%d', redis.call('TIME')[1] * 1000 - kept_ms)
-redis.call('SET', revision, redis.call('XADD', changes, 'MINID', oldest_ms, '*',
-    'after', redis.call('GET', revision) or '', 'entries', cjson.encode(changed)))
-redis.call('PEXPIRE', changes, kept_ms)
-for item, entry in pairs(changed) do
-    if next(entry) then
-        redis.call('HSET', entries, item, cjson.encode(entry))
-    else
-        redis.call('HDEL', entries, item)
-    end
-end
-return count
-"""
+_UNDONE_AT_ONCE = 1_000
+_UNRECORDED = 0
 
 
-def update_catalog(store: Store, updates: Iterable[Update], *, overwrite: bool = True) -> int:
+class Counts(NamedTuple):
+    updated: int
+    new: int
+    """Those of the updated items that had no entry."""
+
+
+def update_catalog(
+    store: Store,
+    updates: Iterable[Update],
+    *,
+    overwrite: bool = True,
+    change: int | None = None,
+    dry_run: bool = False,
+) -> Counts:
     """Apply all the updates at once, in order, and count the items that changed.
 
-    Without `overwrite`, only blank fields are set.
+    Without `overwrite`, only blank fields are set. With a `change` number, they can be undone.
     """
     merged: dict[str, dict[str, Any]] = {}
     for update in updates:
         merged.setdefault(update["item"], {}).update(
             (field, _stored(field, value)) for field, value in update.items() if field != "item"
         )
-    return _write(store, merged, overwrite)
+    counts = _write(store, merged, change or _UNRECORDED, overwrite=overwrite, dry_run=dry_run)
+    assert counts is not None
+    return counts
+
+
+def undo_change(store: Store, change: int, later: Sequence[int]) -> None:
+    """Put back each field that still has the change's value. `later` are those still undoable."""
+    keys = [*_keys(store, change), *map(store.keys.change, later)]
+    items = (item.decode() for item, _ in store.scan_hash(store.keys.change(change)))
+    while some := list(islice(items, _UNDONE_AT_ONCE)):
+        store.run(catalog_scripts.UNDO, keys, CHANGES_KEPT_MS, to_json(some))
 
 
 def change_pins(store: Store, item: str, change: Callable[[tuple[Pin, ...]], list[Pin]]) -> int:
@@ -74,29 +65,35 @@ def change_pins(store: Store, item: str, change: Callable[[tuple[Pin, ...]], lis
     while True:
         stored = store.call("HGET", store.keys.catalog_entries, item) or b""
         pins = change(_entry(from_json(stored or b"{}")).pins)
-        if (changed := _write(store, {item: {"pins": _packed(pins)}}, True, item, stored)) >= 0:
-            return changed
+        if counts := _write(store, {item: {"pins": _packed(pins)}}, _UNRECORDED, item, stored):
+            return counts.updated
 
 
 def _write(
-    store: Store, merged: dict[str, dict[str, Any]], overwrite: bool, *expected: str | bytes
-) -> int:
-    """`expected` is an item and its stored entry. If that differs, the answer is -1."""
-    keys = store.keys
-    changed: int | None = store.run(
-        _UPDATE,
-        [keys.catalog_entries, keys.catalog_changes, keys.catalog_revision],
-        to_json(merged),
-        int(overwrite),
-        limits.CATALOG_ITEMS,
-        CHANGES_KEPT_MS,
-        *expected,
-    )
-    if changed is None:
+    store: Store,
+    merged: dict[str, dict[str, Any]],
+    change: int,
+    *expected: str | bytes,
+    overwrite: bool = True,
+    dry_run: bool = False,
+) -> Counts | None:
+    """`expected` is an item and its stored entry. If that differs, the answer is None."""
+    options = int(overwrite), limits.CATALOG_ITEMS, int(dry_run), change
+    script, keys = catalog_scripts.UPDATE, _keys(store, change)
+    answer = store.run(script, keys, CHANGES_KEPT_MS, to_json(merged), *options, *expected)
+    if answer == b"full":
         raise OverLimitError(
             f"The catalogue may have {limits.CATALOG_ITEMS:,} items. Nothing was changed."
         )
-    return changed
+    if answer == b"undone":
+        raise InvalidInputError(f"Import {change} has been undone. Nothing was changed.")
+    return None if answer == b"stale" else Counts(*answer)
+
+
+def _keys(store: Store, change: int) -> list[str]:
+    keys = store.keys
+    catalog = [keys.catalog_entries, keys.catalog_changes, keys.catalog_revision]
+    return [*catalog, keys.undone_imports, keys.change(change)]
 
 
 def read_entry(store: Store, item: str) -> Entry | None:

@@ -110,6 +110,13 @@ class OwnedHistories:
         fields = (field.split(b":") for field in self._store.call("HKEYS", self._keys.chunks))
         return [(int(partition), int(entry)) for partition, entry in fields]
 
+    def undone_imports(self) -> int:
+        """How many of them the histories are known to be rid of."""
+        return int(self._store.call("HGET", self._keys.state, "undone") or 0)
+
+    def note_undone_imports(self, count: int) -> None:
+        self._store.call_when_full("HSET", self._keys.state, "undone", count)
+
     def orders_in(self, place: Place) -> list[str]:
         """The order ids that a chunk held, even once it is gone."""
         stored = self._store.call("HGET", self._keys.chunks, _field(place))

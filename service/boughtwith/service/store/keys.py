@@ -18,7 +18,7 @@ class PartitionKeys(NamedTuple):
 
 class CustomerKeys(NamedTuple):
     state: str
-    """Hash: `fingerprint` of the secret, and the last `write`."""
+    """Hash: `fingerprint` of the secret, the last `write`, and how many imports are `undone`."""
     histories: str
     """Hash: digest to JSON."""
     orders: str
@@ -66,10 +66,14 @@ class Keys:
         self.waiting_jobs = f"{rules}:waiting-jobs"
         self.overruled_jobs = f"{rules}:overruled-jobs"
 
-        catalog = f"{namespace}:{{catalog}}"
+        self._catalog = catalog = f"{namespace}:{{catalog}}"
         self.catalog_entries = f"{catalog}:entries"
         self.catalog_changes = f"{catalog}:changes"
         self.catalog_revision = f"{catalog}:revision"
+        self.imports = f"{catalog}:imports"
+        self.import_marks = f"{catalog}:import-marks"
+        self.done_imports = f"{catalog}:done-imports"
+        self.undone_imports = f"{catalog}:undone-imports"
 
         customers = f"{namespace}:{{customers}}"
         self.customers = CustomerKeys(*(f"{customers}:{name}" for name in CustomerKeys._fields))
@@ -84,6 +88,10 @@ class Keys:
 
     def version(self, version: str) -> VersionKeys:
         return VersionKeys(*(f"{self._rules}:{version}:{name}" for name in VersionKeys._fields))
+
+    def change(self, number: int) -> str:
+        """Hash: item to what a recorded change did to its fields. See catalog_scripts.py."""
+        return f"{self._catalog}:change:{number}"
 
     def outcomes(self, stage: str) -> str:
         return f"{self._namespace}:outcomes:{stage}"

@@ -1,9 +1,10 @@
 """The routes that merchandisers call."""
 
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException, Query, Request
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
@@ -13,8 +14,10 @@ from boughtwith.service.api.context import Shared, admin_router
 from boughtwith.service.api.describing import problems
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import Update
+from boughtwith.service.domain.imports import ImportId
 from boughtwith.service.ingest.batches import parse_updates
 from boughtwith.service.store.catalog import read_entry, update_catalog
+from boughtwith.service.store.imports import read_imports
 
 router = admin_router("/v1/admin/catalog", "merchandisers")
 
@@ -31,18 +34,37 @@ class Updated(BaseModel):
     updated: int = Field(description="The items that changed.")
 
 
+class Counted(Updated):
+    new: int | None = Field(None, description="Of those, the new ones. For imports and dry runs.")
+
+
 @router.post(
-    "", responses=problems(413), openapi_extra={"requestBody": {"required": True, "content": _BODY}}
+    "",
+    responses=problems(404, 413),
+    response_model_exclude_none=True,
+    openapi_extra={"requestBody": {"required": True, "content": _BODY}},
 )
-async def update_items(request: Request, context: Shared, overwrite: bool = True) -> Updated:
+async def update_items(
+    request: Request,
+    context: Shared,
+    overwrite: bool = True,
+    import_id: Annotated[ImportId | None, Query()] = None,
+    dry_run: bool = False,
+) -> Counted:
     """Change the given fields of the given items, all or none.
 
-    With `overwrite=false`, only blank fields are set.
+    With `overwrite=false`, only blank fields are set. With `import_id`, undoing that import
+    undoes them. With `dry_run`, they are only counted.
     """
     body = await read_body(request.receive, limits.CATALOG_BODY_BYTES)
     updates = await run_in_threadpool(parse_updates, body)
-    count = await run_in_threadpool(update_catalog, context.store, updates, overwrite=overwrite)
-    return Updated(updated=count)
+    if import_id:  # What is recorded for an unlisted import would never be dropped.
+        imports = await run_in_threadpool(read_imports, context.store)
+        if not any(one.id == import_id for one in imports):
+            raise HTTPException(404, f"There is no import {import_id}.")
+    update = partial(update_catalog, overwrite=overwrite, change=import_id, dry_run=dry_run)
+    updated, new = await run_in_threadpool(update, context.store, updates)
+    return Counted(updated=updated, new=new if import_id or dry_run else None)
 
 
 @router.get("/{item:path}", response_model=None, responses={200: {"model": Update}} | problems(404))

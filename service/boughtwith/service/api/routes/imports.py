@@ -1,0 +1,153 @@
+"""Beginning, previewing, listing and undoing imports."""
+
+import time
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Path, Request
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+
+from boughtwith.service.api.bodies import json_body, read_body
+from boughtwith.service.api.context import Context, Shared, admin_router, require_ingest
+from boughtwith.service.api.describing import problems
+from boughtwith.service.domain import limits
+from boughtwith.service.domain.customers import hashed_order_id
+from boughtwith.service.domain.errors import UnavailableError
+from boughtwith.service.domain.events import Key
+from boughtwith.service.domain.imports import Description, Import, ImportId, Note, Preview
+from boughtwith.service.ingest.batches import parse_imported
+from boughtwith.service.store.catalog import CatalogFollower, undo_change
+from boughtwith.service.store.imports import begin_undo, next_import_id, note_import, read_imports
+from boughtwith.service.store.partitions import read_progress, unread
+
+sending = APIRouter(
+    prefix="/v1/imports",
+    tags=["imports"],
+    dependencies=[Depends(require_ingest)],
+    responses=problems(401, 413, 422, 503),
+)
+router = admin_router("/v1/admin/imports", "imports")
+
+_CATCH_UP_SECONDS = 20
+_POLL_SECONDS = 0.05
+_Id = Annotated[ImportId, Path()]
+_EVENTS = {
+    "application/x-ndjson": {"schema": {"type": "string", "description": "An Event a line."}}
+}
+
+
+class Begun(BaseModel):
+    id: ImportId
+
+
+class OrderIds(BaseModel):
+    ids: list[Key] = Field(max_length=limits.PREVIEW_ORDERS, fail_fast=True)
+
+
+class KnownItems(BaseModel):
+    sold: list[str] = Field(description="The items in stored orders.")
+    parents: dict[str, str | None] = Field(description="Each item in the catalogue, to its parent.")
+
+
+@sending.post("", status_code=201, openapi_extra=json_body(Description))
+async def begin_import(request: Request, context: Shared) -> Begun:
+    """Give an import its id, which its events then carry as `_import`."""
+    body = await read_body(request.receive, limits.CART_BODY_BYTES)
+    description, import_id = Description.model_validate_json(body), int(time.time())
+    with suppress(UnavailableError):
+        import_id = await run_in_threadpool(next_import_id, context.store)
+    await run_in_threadpool(_record, context, Note(id=import_id, description=description))
+    return Begun(id=import_id)
+
+
+@sending.post("/order-ids", openapi_extra=json_body(OrderIds))
+async def conceal_order_ids(request: Request, context: Shared) -> OrderIds:
+    """For order ids that hold a customer's id, the ids to send in their place."""
+    asked = OrderIds.model_validate_json(await read_body(request.receive, limits.BODY_BYTES))
+    return OrderIds(ids=await run_in_threadpool(_concealed, context, asked.ids))
+
+
+@sending.post("/{import_id}/done", status_code=204)
+def finish_import(import_id: _Id, context: Shared) -> None:
+    """Say that all of it was sent."""
+    _record(context, Note(id=import_id, step="done"))
+
+
+@router.get("")
+def list_imports(context: Shared) -> list[Import]:
+    """The latest imports of orders and catalogues, newest first."""
+    return read_imports(context.store)
+
+
+@router.post(
+    "/preview",
+    responses=problems(413),
+    openapi_extra={"requestBody": {"required": True, "content": _EVENTS}},
+)
+async def preview_orders(request: Request, context: Shared) -> Preview:
+    """Count what these checkouts and cancellations would do as an import. Stores nothing."""
+    body = await read_body(request.receive, limits.BODY_BYTES)
+    return await run_in_threadpool(_preview, context, body)
+
+
+@router.get("/items")
+def known_items(context: Shared) -> KnownItems:
+    """What to compare a catalogue file with."""
+    from boughtwith.service.reminer.previewing import sold_items
+
+    _catch_up(context)
+    entries = CatalogFollower(context.store).latest().entries
+    parents = {item: entry.parent for item, entry in entries.items()}
+    return KnownItems(sold=sorted(sold_items(context.store)), parents=parents)
+
+
+@router.post("/{import_id}/undo", responses=problems(404, 409))
+def undo_import(import_id: _Id, context: Shared) -> Import:
+    """Take back its orders and its changes to the catalogue. It is safe to repeat."""
+    store = context.store
+    imports = read_imports(store)
+    if not (found := next((one for one in imports if one.id == import_id), None)):
+        raise HTTPException(404, f"There is no import {import_id}.")
+    if not ((found.can_undo or found.state == "undone") and begin_undo(store, found)):
+        raise HTTPException(409, f"Import {import_id} is too old to be undone.")
+    later = [one.id for one in reversed(imports) if one.id > import_id and one.can_undo]
+    undo_change(store, import_id, later)
+    _record(context, Note(id=import_id, step="undone"))
+    return found.model_copy(update={"state": "undone", "can_undo": False})
+
+
+def _record(context: Context, note: Note) -> None:
+    """The log keeps it through a loss of Redis. Storing it here too lists it at once."""
+    context.log.append([note.as_record()])
+    with suppress(UnavailableError):
+        note_import(context.store, note)
+
+
+def _preview(context: Context, body: bytes) -> Preview:
+    from boughtwith.service.reminer.previewing import preview  # Carts need no Polars.
+
+    events = parse_imported(body)
+    _catch_up(context)
+    return preview(context.settings, context.store, events)
+
+
+def _concealed(context: Context, ids: list[str]) -> list[str]:
+    """An order that is stored under a plainer id keeps it, or it would count twice."""
+    from boughtwith.service.reminer.previewing import stored_among
+
+    _catch_up(context)
+    key, hashed = context.customer_key, list(map(hashed_order_id, ids))
+    stored = stored_among(context.store, ids + hashed)
+    return [
+        raw if raw in stored else key.order_id(raw) if key and plain not in stored else plain
+        for raw, plain in zip(ids, hashed, strict=True)
+    ]
+
+
+def _catch_up(context: Context) -> None:
+    ends, deadline = context.log.end_offsets(), time.monotonic() + _CATCH_UP_SECONDS
+    while behind := unread(read_progress(context.store), ends):
+        if time.monotonic() > deadline:
+            raise UnavailableError(f"The consumer has yet to read {behind:,} events.")
+        time.sleep(_POLL_SECONDS)

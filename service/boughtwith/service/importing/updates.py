@@ -1,0 +1,82 @@
+"""Sending updates of items to a running service, by themselves or as an import."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from pydantic_core import to_json
+
+from boughtwith.service.domain import limits
+from boughtwith.service.domain.imports import added_up
+from boughtwith.service.importing.client import CATALOG_PATH, IMPORTS_PATH, Client
+from boughtwith.service.importing.recorded import recording
+from boughtwith.service.importing.sending import Display, batched, post_all, post_with_retries
+
+Updates = Sequence[Mapping[str, Any]]
+
+
+class ImportedItems(NamedTuple):
+    import_id: int | None
+    """None for a dry run."""
+    new: int
+    changed: int
+    same: int
+    missing: int
+    """Items that a full sync takes off sale."""
+    sold: int
+    """How many of the ids are in stored orders, themselves or by a variant."""
+    sold_in_all: int
+
+
+def import_updates(
+    client: Client,
+    source: str,
+    updates: Updates,
+    display: Display,
+    *,
+    dry_run: bool = False,
+    full_sync: bool = False,
+) -> ImportedItems:
+    """With `full_sync`, whatever the updates leave out becomes unavailable."""
+    known = client.call("GET", f"{IMPORTS_PATH}/items")
+    sold, listed = set(known["sold"]), {update["item"] for update in updates}
+    parents = known["parents"] | {it["item"]: it["parent"] for it in updates if "parent" in it}
+    missing = []
+    if full_sync:
+        updates = [{"available": None, **update} for update in updates]
+        gone = _left_out(sold.union(parents), listed, parents)
+        missing = [{"item": item, "available": False} for item in gone]
+
+    def send(import_id: int | None) -> ImportedItems:
+        options = {"import_id": import_id} if import_id else {"dry_run": True}
+        new, updated = _send(client, updates, display, **options)
+        _, withdrawn = _send(client, missing, display, **options)
+        matches = len(listed & sold.union(map(parents.get, sold)))
+        counts = new, updated - new, len(listed) - updated
+        return ImportedItems(import_id, *counts, withdrawn, matches, len(sold))
+
+    if dry_run:
+        return send(None)
+    with recording(client, display, "catalog", source, len(listed) + len(missing)) as import_id:
+        return send(import_id)
+
+
+def send_updates(client: Client, updates: Updates, display: Display, **options: object) -> int:
+    """Count the items that changed. `options` are the route's."""
+    return _send(client, updates, display, **options)[1]
+
+
+def _send(client: Client, updates: Updates, display: Display, **options: object) -> tuple[int, int]:
+    """Count the new items, and all that changed."""
+    entries = map(to_json, updates)
+    batches = batched(entries, limits.CATALOG_UPDATES, limits.CATALOG_BODY_BYTES, as_array=True)
+    post = partial(post_with_retries, client, display, CATALOG_PATH, **options)
+    totals = added_up(post_all(post, batches, len(updates), "items", display))
+    return totals.get("new", 0), totals.get("updated", 0)
+
+
+def _left_out(known: set[str], listed: set[str], parents: Mapping[str, str | None]) -> list[str]:
+    """A listed variant keeps its parent. A parent that is listed with no variant keeps them all."""
+    of_listed = {parents.get(item) for item in listed}
+    whole = listed - of_listed
+    return sorted(item for item in known - listed - of_listed if parents.get(item) not in whole)

@@ -1,0 +1,71 @@
+"""Questions that an import asks of the stored orders. Each reads them once and stores nothing."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import polars as pl
+
+from boughtwith.service.domain import orders
+from boughtwith.service.domain.events import Event
+from boughtwith.service.domain.imports import Preview, Standing
+from boughtwith.service.reminer.window import CHUNKS_AT_ONCE, Window, is_undone, rows_of
+from boughtwith.service.settings import Settings
+from boughtwith.service.store.chunks import Chunk, ChunkStreams
+from boughtwith.service.store.connection import Store
+from boughtwith.service.store.imports import read_standing
+
+_NEXT_IMPORT = 2**32 - 1
+
+
+def preview(settings: Settings, store: Store, events: Sequence[Event]) -> Preview:
+    """What these checkouts and cancellations would do as an import, by the re-miner's own merge."""
+    rows = orders.to_frame([orders.imported(_NEXT_IMPORT, event) for event in events])
+    standing, window = read_standing(store), Window(settings)
+    window.follow(standing)
+    is_named = pl.col("order").is_in(rows["order"].implode())
+    window.merge([part.filter(is_named) for part in _stored_rows(store, standing)])
+    known, before = window.rows["order"].implode(), _baskets(window, "before")
+    window.add([Chunk(0, 0, orders.pack(rows))])
+    alone = Window(settings)
+    alone.add([Chunk(0, 0, orders.pack(rows))])
+    table = rows.select("order").unique()
+    for baskets in (before, _baskets(window, "after"), _baskets(alone, "asked")):
+        table = table.join(baskets, "order", how="left")
+    was, will, asked = pl.col("before"), pl.col("after"), pl.col("asked")
+    outcome = (
+        pl.when(will.ne_missing(asked))
+        .then(pl.lit("outdated"))
+        .when(will.eq_missing(was))
+        .then(pl.lit("same"))
+        .when(will.is_null())
+        .then(pl.lit("cancelled"))
+        .when(pl.col("order").is_in(known))
+        .then(pl.lit("changed"))
+        .otherwise(pl.lit("new"))
+    )
+    return Preview(**dict(table.select(outcome).to_series().value_counts().iter_rows()))
+
+
+def stored_among(store: Store, order_ids: Sequence[str]) -> set[str]:
+    wanted = pl.Series(order_ids, dtype=pl.String).implode()
+    parts = (part["order"] for part in _stored_rows(store, read_standing(store)))
+    return {order for part in parts for order in part.filter(part.is_in(wanted))}
+
+
+def sold_items(store: Store) -> set[str]:
+    parts = (part["items"] for part in _stored_rows(store, read_standing(store)))
+    return {item for part in parts for item in part.explode(empty_as_null=False).unique()}
+
+
+def _stored_rows(store: Store, standing: Standing) -> Iterator[pl.DataFrame]:
+    chunks = ChunkStreams(store).read_new()
+    while some := list(islice(chunks, CHUNKS_AT_ONCE)):
+        yield rows_of(some).filter(~is_undone(standing))
+
+
+def _baskets(window: Window, name: str) -> pl.DataFrame:
+    """An undated order's time only stands in for one, so it is not compared."""
+    is_undated = (pl.col("updated") == 0) & (pl.col("as_of") == 0)
+    items = pl.col("items").cast(orders.SCHEMA["items"])
+    basket = pl.struct(pl.when(~is_undated).then("time"), items).hash()
+    return window.rows.filter("current", "has_id").select("order", basket.alias(name))
