@@ -17,6 +17,7 @@ PANELS = {
     "Run the service": {"up": "serving.up", "run": "serving.run"},
     "Use a running service": {
         "import": "importing.import_files",
+        "imports": "importing.imports",
         "catalog": "catalog.catalog",
         "held-back": "held_back.held_back",
         "overrule": "held_back.overrule",

@@ -1,7 +1,8 @@
 """Orders from files as the events that `import` sends."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,10 +14,24 @@ from boughtwith.miner.files.large.external_sort import OrdersOnDisk
 from boughtwith.service.domain import limits
 from boughtwith.service.importing.sending import Batch, batched
 
+_BELIEVED_SECONDS = 3_600
+
 
 class DateRange(NamedTuple):
     first: datetime
     last: datetime
+
+
+class Sending(NamedTuple):
+    """What an import's events say beyond the files' own rows."""
+
+    saved: float
+    span: DateRange | None = None
+    is_one_file: bool = True
+    customers: bool = True
+    import_id: int | None = None
+    conceal: Callable[[pl.Series], pl.Series] | None = None
+    """Gives the order ids to send in place of the files'."""
 
 
 def saved_at(files: Sequence[Path]) -> float:
@@ -58,7 +73,8 @@ def check_limits(orders: OrdersOnDisk, saved: float, *, customers: bool = True) 
         ),
     }
     span: DateRange | None = None
-    for events in _events(orders, saved, customers):
+    longest = Sending(saved, customers=customers, import_id=2**32 - 1)
+    for events in _events(orders, longest):
         for message, is_faulty in faults.items():
             if len(faulty := events.filter(is_faulty)):
                 order_id, time = faulty.select("order_id", "time").row(0)
@@ -69,60 +85,82 @@ def check_limits(orders: OrdersOnDisk, saved: float, *, customers: bool = True) 
     return span
 
 
-def order_ids_name_customers(orders: OrdersOnDisk) -> bool:
-    """As when a file's basket columns are its customer and its date."""
-    customer = pl.col("customer_id")
-    names = pl.col("order_id").str.split("|").list.contains(customer).filter(customer.is_not_null())
-    return all(frame.select(names.all()).item() for frame in orders.frames(customers=True))
+def event_lines(orders: OrdersOnDisk, sending: Sending) -> Iterator[bytes]:
+    """The cancellations, and then the checkouts, oldest first."""
+    checkouts = (part["event"] for part in _events(orders, sending))
+    for events in chain(_cancellations(orders, sending), checkouts):
+        yield from events.cast(pl.Binary).to_list()
 
 
-def batches(
-    orders: OrdersOnDisk, saved: float, span: DateRange | None, *, customers: bool = True
-) -> Iterator[Batch]:
-    """The checkout events, oldest first, as request bodies."""
-    as_of = span.last if span and orders.has_statuses else None
-    for events in _events(orders, saved, customers, as_of):
-        yield from _bodies(events["event"])
+def batches(lines: Iterable[bytes], most: int | None = None) -> Iterator[Batch]:
+    return batched(lines, most or limits.BATCH_EVENTS, limits.BODY_BYTES, as_array=False)
 
 
-def cancellations(orders: OrdersOnDisk, saved: float, span: DateRange | None) -> Iterator[Batch]:
-    """Request bodies that cancel what was sent before the files were saved."""
-    time = max(saved, span.last.timestamp()) if span else saved
-    ids = orders.cancelled.to_frame().filter(pl.col("order_id").str.len_chars() <= limits.ID_LENGTH)
-    event = pl.struct("order_id", type=pl.lit("order_cancelled"), time=time).struct.json_encode()
+def cancelled_ids(orders: OrdersOnDisk) -> pl.Series:
+    """One that is too long can't have been stored."""
+    return orders.cancelled.filter(orders.cancelled.str.len_chars() <= limits.ID_LENGTH)
+
+
+def _cancellations(orders: OrdersOnDisk, sending: Sending) -> Iterator[pl.Series]:
+    """They cancel what was sent before the files were saved."""
+    span = sending.span
+    event = pl.struct(
+        "order_id",
+        type=pl.lit("order_cancelled"),
+        time=max(sending.saved, span.last.timestamp()) if span else sending.saved,
+        _import=sending.import_id,
+        _as_of=_exported_by(pl.lit(span and span.last, pl.Datetime("ms", "UTC")), sending),
+    )
+    ids = _concealed(cancelled_ids(orders).to_frame(), sending)
     for part in ids.iter_slices(limits.BATCH_EVENTS):
-        yield from _bodies(part.select(event).to_series())
+        yield part.select(_as_json(event)).to_series()
 
 
-def _bodies(events: pl.Series) -> Iterator[Batch]:
-    entries = events.cast(pl.Binary).to_list()
-    return batched(entries, limits.BATCH_EVENTS, limits.BODY_BYTES, as_array=False)
-
-
-def _events(
-    orders: OrdersOnDisk, saved: float, customers: bool, as_of: datetime | None = None
-) -> Iterator[pl.DataFrame]:
+def _events(orders: OrdersOnDisk, sending: Sending) -> Iterator[pl.DataFrame]:
     """Undated orders are a millisecond apart up to `saved`, to keep their order.
 
     That time is only a stand-in, so they never restore a cancelled order. Dated ones do if they
-    are known to have stood `as_of` a later time: an export is no older than its newest order.
+    are known to have stood at a later time: an export is no older than its newest order. Of
+    several files, we don't know which has that order, so each order goes by its own time.
     """
-    updated = pl.when(pl.col("time").is_null()).then(0.0).otherwise(as_of and as_of.timestamp())
-    customer = pl.when(customers).then("customer_id")
-    first = int(saved * 1000) - len(orders)
-    for frame in orders.frames(customers=True):
-        for part in frame.with_columns(customer).iter_slices(limits.BATCH_EVENTS):
+    time, span = pl.col("time"), sending.span
+    edited = pl.col("updated_at").dt.epoch("s").clip(0, int(sending.saved))
+    newest = pl.lit(span.last) if span and sending.is_one_file else time
+    stood = pl.max_horizontal(edited, span.last.timestamp()) if span and orders.has_statuses else None
+    updated = pl.when(time.is_null()).then(0.0).otherwise(stood)
+    as_of = pl.when(time.is_not_null()).then(
+        pl.max_horizontal(_exported_by(newest, sending), edited + 1)
+    )
+    customer = pl.when(sending.customers).then("customer_id")
+    first = int(sending.saved * 1000) - len(orders)
+    for frame in orders.frames(customers=True, updated=True):
+        rows = _concealed(frame, sending).with_columns(customer)
+        for part in rows.iter_slices(limits.BATCH_EVENTS):
             spare = pl.Series((first + np.arange(len(part))).clip(min=0)).cast(part["time"].dtype)
-            # RFC 3339, because the service takes a small number of milliseconds for seconds.
-            time = pl.col("time").fill_null(spare).dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ")
             event = pl.struct(
                 "order_id",
-                time,
+                # RFC 3339, because the service takes a small number of milliseconds for seconds.
+                time.fill_null(spare).dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ"),
                 "items",
                 "customer_id",
                 type=pl.lit("checkout"),
                 updated_at=updated,
+                _import=sending.import_id,
+                _as_of=as_of,
             )
-            text = event.struct.json_encode().str.replace_all(r',"\w+":null', "")
-            yield part.with_columns(event=text)
+            yield part.with_columns(event=_as_json(event))
             first += len(part)
+
+
+def _exported_by(newest: pl.Expr, sending: Sending) -> pl.Expr:
+    """A file's own time is believed only so far, since a copy of an old export is new too."""
+    return (newest.dt.epoch("s") + _BELIEVED_SECONDS).clip(0, int(sending.saved))
+
+
+def _concealed(rows: pl.DataFrame, sending: Sending) -> pl.DataFrame:
+    conceal = sending.conceal
+    return rows.with_columns(order_id=conceal(rows["order_id"])) if conceal else rows
+
+
+def _as_json(event: pl.Expr) -> pl.Expr:
+    return event.struct.json_encode().str.replace_all(r',"\w+":null', "")

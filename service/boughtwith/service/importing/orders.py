@@ -1,34 +1,41 @@
 """Importing order files: read and check them all, then send cancellations, orders and names."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import polars as pl
+from pydantic_core import to_json
+
 from boughtwith.miner.catalog.catalog import DOUBTS, Catalog
 from boughtwith.miner.errors import BoughtwithError, InputError
-from boughtwith.miner.files.large.external_sort import sort_on_disk
+from boughtwith.miner.files.large.external_sort import OrdersOnDisk, sort_on_disk
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.report import counted
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import UnavailableError
+from boughtwith.service.domain.imports import Preview, added_up
 from boughtwith.service.importing import checkouts
-from boughtwith.service.importing.catalog import send_updates
-from boughtwith.service.importing.client import EVENTS_PATH, STATUS_PATH, Client
+from boughtwith.service.importing.client import (
+    EVENTS_PATH,
+    IMPORTS_PATH,
+    NEW_IMPORT_PATH,
+    STATUS_PATH,
+    Client,
+)
 from boughtwith.service.importing.held_back import held_among
 from boughtwith.service.importing.outside_window import window_notes
-from boughtwith.service.importing.sending import Display, post_all, post_with_retries
+from boughtwith.service.importing.recorded import recording
+from boughtwith.service.importing.sending import Display, batched, post_all, post_with_retries
+from boughtwith.service.importing.updates import send_updates
 from boughtwith.service.settings import load_settings, variable
-
-_IDS_IN_ORDER_IDS = (
-    "The orders' ids are made of their customers' ids, and are stored as they are: `forget` can't "
-    "remove those. To avoid that, export a column of order numbers."
-)
 
 
 class Imported(NamedTuple):
+    import_id: int
     orders: int
     cancellations: int
     dates: checkouts.DateRange | None
@@ -40,11 +47,60 @@ class Imported(NamedTuple):
     """Whether the service does, or None if it would not tell."""
 
 
+class Previewed(NamedTuple):
+    orders: Preview
+    names: int
+    """How many items would gain one."""
+    notes: list[str]
+
+
+class _Checked(NamedTuple):
+    orders: OrdersOnDisk
+    sending: checkouts.Sending
+    events: int
+    notes: list[str]
+    keeps_customers: bool | None
+
+
 def import_orders(
     client: Client, files: Sequence[Path], options: FileOptions, display: Display
 ) -> Imported:
-    client.call("GET", "/healthz")  # An absent service should fail before a long read.
     post = partial(post_with_retries, client, display, EVENTS_PATH)
+    source = ", ".join(path.name for path in files)
+    with (
+        _checked(client, files, options, display) as (orders, sending, events, notes, keeps),
+        recording(client, display, "orders", source, events) as import_id,
+    ):
+        lines = checkouts.event_lines(orders, sending._replace(import_id=import_id))
+        post_all(post, checkouts.batches(lines), events, "orders", display)
+        fill = partial(send_updates, client, display=display, overwrite=False, import_id=import_id)
+        if named := fill(_names(orders)):
+            display.tell(f"Named {counted(named, 'item')} from their descriptions.")
+        fill([{"item": item, "suspected": why} for item, why in orders.suspects.items()])
+        customers = orders.count_customers()
+    held, cancelled = _held_back(client, orders.held_back()), events - len(orders)
+    return Imported(import_id, len(orders), cancelled, sending.span, notes, held, customers, keeps)
+
+
+def preview_orders(
+    client: Client, files: Sequence[Path], options: FileOptions, display: Display
+) -> Previewed:
+    """What `import_orders` would do. Nothing is stored."""
+    client.call("GET", IMPORTS_PATH)  # The wrong token should fail before a long read.
+    post = partial(post_with_retries, client, display, f"{IMPORTS_PATH}/preview")
+    with _checked(client, files, options, display) as (orders, sending, events, notes, _):
+        lines = checkouts.event_lines(orders, sending._replace(customers=False))
+        batches = checkouts.batches(lines, limits.PREVIEW_ORDERS)
+        counts = added_up(post_all(post, batches, events, "orders to compare", display))
+    names = send_updates(client, _names(orders), display, overwrite=False, dry_run=True)
+    return Previewed(Preview(**counts), names, notes)
+
+
+@contextmanager
+def _checked(
+    client: Client, files: Sequence[Path], options: FileOptions, display: Display
+) -> Iterator[_Checked]:
+    client.call("GET", "/healthz")  # An absent service should fail before a long read.
     options = replace(options, find_suspects=True)
     with ExitStack() as stack:
         with display.progress("Reading lines") as advance:
@@ -54,28 +110,28 @@ def import_orders(
             _require_skus(client)
         saved = checkouts.saved_at(files)
         with display.spinner("Checking"):
-            status, customers = _status_if_given(client), orders.count_customers()
+            status = _status_if_given(client)
             keeps_customers = status.get("customers", {}).get("enabled")
             sends_ids = keeps_customers is not False
-            dates = checkouts.check_limits(orders, saved, customers=sends_ids)
+            span = checkouts.check_limits(orders, saved, customers=sends_ids)
             notes = list(window_notes(orders, saved, status))
-            if sends_ids and customers and checkouts.order_ids_name_customers(orders):
-                notes.append(_IDS_IN_ORDER_IDS)
-        cancelled = 0
-        for batch in checkouts.cancellations(orders, saved, dates):
-            post(batch.body)
-            cancelled += batch.entries
-        batches = checkouts.batches(orders, saved, dates, customers=sends_ids)
-        post_all(post, batches, len(orders), "orders", display)
-    names = [
-        {"item": item, "name": name[: limits.NAME_LENGTH]} for item, name in orders.names.items()
-    ]
-    if named := send_updates(client, names, display, overwrite=False):
-        display.tell(f"Named {counted(named, 'item')} from their descriptions.")
-    suspects = [{"item": item, "suspected": why} for item, why in orders.suspects.items()]
-    send_updates(client, suspects, display, overwrite=False)
-    held = _held_back(client, orders.held_back())
-    return Imported(len(orders), cancelled, dates, notes, held, customers, keeps_customers)
+        conceal = partial(_concealed, client, display) if orders.customer_parts else None
+        sending = checkouts.Sending(saved, span, len(files) == 1, sends_ids, conceal=conceal)
+        events = len(orders) + len(checkouts.cancelled_ids(orders))
+        yield _Checked(orders, sending, events, notes, keeps_customers)
+
+
+def _concealed(client: Client, display: Display, ids: pl.Series) -> pl.Series:
+    """Only the service has the secret."""
+    post = partial(post_with_retries, client, display, f"{NEW_IMPORT_PATH}/order-ids")
+    parts = batched(map(to_json, ids), limits.PREVIEW_ORDERS, limits.BODY_BYTES // 2, as_array=True)
+    found = [one for part in parts for one in post(b'{"ids":%b}' % part.body)["ids"]]
+    return pl.Series(found, dtype=pl.String)
+
+
+def _names(orders: OrdersOnDisk) -> list[dict[str, str]]:
+    names = orders.names.items()
+    return [{"item": item, "name": name[: limits.NAME_LENGTH]} for item, name in names]
 
 
 def _held_back(client: Client, guessed: Catalog) -> list[dict[str, Any]]:

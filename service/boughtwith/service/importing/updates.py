@@ -22,7 +22,7 @@ class ImportedItems(NamedTuple):
     changed: int
     same: int
     missing: int
-    """Items that a full sync takes off sale."""
+    """Items that a full sync unlists."""
     sold: int
     """How many of the ids are in stored orders, themselves or by a variant."""
     sold_in_all: int
@@ -37,15 +37,14 @@ def import_updates(
     dry_run: bool = False,
     full_sync: bool = False,
 ) -> ImportedItems:
-    """With `full_sync`, whatever the updates leave out becomes unavailable."""
+    """With `full_sync`, whatever the updates leave out becomes unlisted."""
     known = client.call("GET", f"{IMPORTS_PATH}/items")
     sold, listed = set(known["sold"]), {update["item"] for update in updates}
     parents = known["parents"] | {it["item"]: it["parent"] for it in updates if "parent" in it}
     missing = []
     if full_sync:
-        updates = [{"available": None, **update} for update in updates]
         gone = _left_out(sold.union(parents), listed, parents)
-        missing = [{"item": item, "available": False} for item in gone]
+        missing = [{"item": item, "unlisted": True} for item in gone]
 
     def send(import_id: int | None) -> ImportedItems:
         options = {"import_id": import_id} if import_id else {"dry_run": True}

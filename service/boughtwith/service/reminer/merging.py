@@ -1,7 +1,7 @@
 """Which of an order's rows is its basket. The result is the same in any order, with any repeats.
 
 A sale is an order id or, for a checkout without one, a cart id and a time. Its latest row is its
-basket, unless a cancellation is later still. Of the imports of an order, only the latest takes part.
+basket, unless a cancellation is later still. Of an order's imports, only the latest takes part.
 """
 
 import math
