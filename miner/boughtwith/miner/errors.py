@@ -9,7 +9,7 @@ class InputError(BoughtwithError, ValueError):
     """A file, basket or option can't be used as given.
 
     The message names a file option as Python spells it, in backticks: `layout="lines"`. The
-    command line rewrites that as its flag.
+    command line rewrites that as its flag, and makes a whole command of any that has a value.
     """
 
 

@@ -1,96 +1,28 @@
 """Which column holds what, by the names that shops and data sets usually give them."""
 
+import json
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.customer_ids import clean_customer_id, looks_like_id
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
+from boughtwith.miner.files import usual_names as usual
 
-
-def _names(stems: str, endings: str = "") -> list[str]:
-    return [stem + ending for stem in stems.split() for ending in [*endings.split(), ""]]
-
-
-# Each list is in order of preference, and spelt as `plain` leaves a name.
-ORDER = [
-    *_names("order invoice transaction receipt basket bill", "id number num no nr key ref code"),
-    *_names("salesorder ticket trans txn cart", "id number no"),
-    "tid",
-]
-ROW_ID = ["id", "index", "row", "unnamed0", ""]
-"""An order's id where a row is an order, but only a line's where a row is an order line."""
-ITEM = [
-    *_names("sku productsku itemsku variantsku stockcode", "id"),
-    *(
-        stem + ending
-        for stem in ("product", "item", "article", "variant")
-        for ending in ("id", "code", "number", "no", "key")
-    ),
-    *_names("asin upc ean gtin barcode isbn product item article"),
-]
-NAME = [
-    *(stem + ending for stem in ("product", "item") for ending in ("name", "title", "description")),
-    *_names("description title"),
-]
-ITEM_LIST = _names("items products skus itemids productids lineitems purchases itemset", "list")
-ITEM_ARRAY = [*ITEM_LIST, "basket", "cart", "lines", "orderitems", "orderlines"]
-TIME = [
-    *(
-        stem + ending
-        for stem in ("order", "invoice", "transaction", "purchase", "sale", "")
-        for ending in ("datetime", "timestamp", "date")
-    ),
-    *_names("createdat orderedat purchasedat datecreated ordertime time"),
-]
-QUANTITY = [
-    *_names("quantity qty", "ordered sold"),
-    *_names("orderquantity orderqty itemquantity itemqty productquantity productqty units"),
-]
-_OTHER_QUANTITY = re.compile("refunded|return|cancel|stock|hand|avail|back|remain|unit|uom")
-"""Such a column does not count purchases: `Qty Returned`, `Quantity per Unit`."""
-STATUS = _names("orderstatus status orderstate poststatus")
-CANCELLED = [
-    *_names("cancelled canceled ordercancelled ordercanceled", "at on date"),
-    *_names("iscancelled iscanceled datecancelled datecanceled canceldate cancellationdate"),
-]
-_SHOPIFY = ["name", "lineitemsku", "lineitemname", "lineitemquantity"]
-CUSTOMER = _names("customer member user client", "id number no")
-CUSTOMER_ID = [
-    *_names("customeruniqueid customeruserid customeruser"),
-    *(
-        stem + ending
-        for stem in (
-            "customer",
-            "cust",
-            "buyer",
-            "shopper",
-            "member",
-            "household",
-            "client",
-            "user",
-        )
-        for ending in ("id", "number", "num", "no", "nr", "key", "code")
-    ),
-]
-MONEY = _names("total ordertotal price unitprice amount revenue")
-PRICE = [
-    *_names("unitprice lineitemprice itemprice productprice priceeach price itemcost"),
-    *_names("einzelpreis preis prixunitaire prix preciounitario precio prezzo prijs"),
-    *_names("preçounitário precounitario preço preco"),
-]
-KNOWN = frozenset(
-    ORDER + ITEM + NAME + ITEM_LIST + TIME + QUANTITY + CUSTOMER + MONEY + _SHOPIFY[1:]
+_OTHER_QUANTITY = re.compile(
+    "refunded|return|retour|cancel|storn|stock|hand|avail|back|remain|unit|uom|einheit"
 )
+"""Such a column does not count purchases: `Qty Returned`, `Quantity per Unit`."""
 
 
 def plain(name: str) -> str:
     """
-    >>> plain(" Order ID "), plain("order_id"), plain("Order #")
-    ('orderid', 'orderid', 'order')
+    >>> plain(" Order ID "), plain("order_id"), plain("Order #"), plain("Quantité")
+    ('orderid', 'orderid', 'order', 'quantite')
     """
-    return re.sub(r"[\W_]", "", name.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold())
 
 
 def find(header: Sequence[str], names: Sequence[str]) -> int | None:
@@ -103,6 +35,30 @@ def find(header: Sequence[str], names: Sequence[str]) -> int | None:
             "rename one, or give the right one's number as an option"
         )
     return None if name is None else spelt.index(name)
+
+
+def find_all(header: Sequence[str], names: Sequence[str]) -> list[int]:
+    """The positions of all of `names` in the header, the most preferred first."""
+    spelt = [plain(cell) for cell in header]
+    found = (at for at, name in enumerate(spelt) if name in names)
+    return sorted(found, key=lambda at: names.index(spelt[at]))
+
+
+def label(header: Sequence[str], at: int) -> str:
+    """How an option can name a column."""
+    name = header[at]
+    is_usable = name and name != NO_COLUMN and header.count(name) == 1
+    return name if is_usable else str(at + 1)
+
+
+def advice(**options: str | list[str]) -> str:
+    """Options as an error suggests them. The command line makes a whole command of each such.
+
+    >>> print(advice(basket_columns=["member", "day"], item_column="what"))
+    `basket_columns=["member", "day"], item_column="what"`
+    """
+    given = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in options.items())
+    return "`" + ", ".join(given).replace("`", r"\u0060") + "`"
 
 
 def named(header: Sequence[str], name: str, option: str) -> int:
@@ -137,7 +93,12 @@ class Columns:
     """This column holds a yes or a time if the order was cancelled."""
     customer: int | None = None
     attributes: tuple[int, ...] = ()
-    is_shopify: bool = False
+    line_status: int | None = None
+    """This column says that a line was cancelled, and not its whole order."""
+    event: int | None = None
+    """This column may say what kind of event a row is."""
+    stores: tuple[int, ...] = ()
+    """These say where the order was made, as a shop and a till do."""
     or_name: bool = False
     """A line without a SKU goes by its name, as it does in webhooks."""
 
@@ -145,15 +106,18 @@ class Columns:
     def facts(self) -> set[int]:
         """The positions of what is said of an order as a whole."""
         facts = *self.order, self.time, self.status, self.cancelled, self.customer, *self.attributes
-        return {at for at in facts if at is not None}
+        return {at for at in (*facts, self.event, *self.stores) if at is not None}
 
     @property
     def used(self) -> set[int]:
-        of_line = self.item, self.name, self.quantity, self.price
+        of_line = self.item, self.name, self.quantity, self.price, self.line_status
         return self.facts | {at for at in of_line if at is not None}
 
     def may_number_rows(self, header: Sequence[str]) -> bool:
-        return len(self.order) == 1 and plain(header[self.order[0]]) in ROW_ID
+        return len(self.order) == 1 and plain(header[self.order[0]]) in usual.ROW_ID
+
+    def ids_name_customers(self, header: Sequence[str]) -> bool:
+        return any(at == self.customer or plain(header[at]) in usual.CUSTOMER for at in self.order)
 
     def describe(self, header: Sequence[str]) -> list[str]:
         roles = {
@@ -161,7 +125,7 @@ class Columns:
             "item": (self.item,),
             "or else": (self.name if self.or_name else None,),
             "quantity": (self.quantity,),
-            "status": (self.status, self.cancelled),
+            "status": (self.status, self.cancelled, self.line_status),
             "customer": (self.customer,),
         }
         return [
@@ -185,7 +149,7 @@ def customer_in(
     if (given := options.customer_column) is not None:
         return None if given == NO_COLUMN else named(header, given, "`customer_column`")
     spelt = [plain(cell) for cell in header]
-    name = next((name for name in [*CUSTOMER_ID, "customer"] if name in spelt), None)
+    name = next((name for name in [*usual.CUSTOMER_ID, "customer"] if name in spelt), None)
     if name is None or spelt.count(name) > 1:
         return None
     if name == "customer":
@@ -199,59 +163,53 @@ def customer_in(
 def assign(header: Sequence[str], options: FileOptions) -> Columns:
     """Give each role the column that the user named, or else the one usually so called."""
 
-    def choose(given: str | None, option: str, usual: list[str]) -> int | None:
+    def choose(given: str | None, option: str, names: list[str]) -> int | None:
         if given is None:
-            return find(header, usual)
+            return find(header, names)
         return None if given == NO_COLUMN else named(header, given, option)
 
-    order_names, item_names, name_names, quantity_names = (
-        ([name] for name in _SHOPIFY)
-        if (is_shopify := set(_SHOPIFY[:3]) <= set(map(plain, header)))
-        else (ORDER, ITEM + NAME, NAME, QUANTITY)
-    )
+    def first(names: list[str]) -> int | None:
+        """These only give a hint, so two columns of one name don't stop the reading."""
+        return next(iter(find_all(header, names)), None)
+
     order = [named(header, name, "`basket_columns`") for name in options.basket_columns]
-    if not order and (usual := find(header, order_names)) is not None:
-        order = [usual]
-    item = choose(options.item_column, "`item_column`", item_names)
-    names = (at for at, cell in enumerate(header) if plain(cell) in name_names and at != item)
-    status = choose(options.status_column, "`status_column`", STATUS)
-    cancelled = None if options.status_column else find(header, CANCELLED)
-    if status is not None and "cancel" in plain(header[status]):
+    if not order and (found := find(header, usual.ORDER)) is not None:
+        order = [found]
+    item = choose(options.item_column, "`item_column`", usual.ITEM + usual.NAME)
+    names = (at for at in sorted(find_all(header, usual.NAME)) if at != item)
+    status = choose(options.status_column, "`status_column`", usual.STATUS)
+    cancelled = None if options.status_column else find(header, usual.CANCELLED)
+    if status is not None and re.search("cancel|storn", plain(header[status])):
         status, cancelled = None, status
-    quantity = choose(options.quantity_column, "`quantity_column`", quantity_names)
+    quantity = choose(options.quantity_column, "`quantity_column`", usual.QUANTITY)
     if quantity is None and options.quantity_column is None:
         quantity = _only_quantity(header)
-    is_shopify = is_shopify and item == find(header, item_names)
+    event = first(usual.EVENT + usual.MAYBE_EVENT)
+    if options.event_column:
+        event = choose(options.event_column, "`event_column`", [])
     return Columns(
         order=tuple(order),
         item=item,
         name=next(names, None),
-        time=choose(options.time_column, "`time_column`", TIME),
+        time=choose(options.time_column, "`time_column`", usual.TIME),
         quantity=quantity,
-        price=_price(header) if options.find_suspects else None,
+        price=first(usual.PRICE) if options.find_suspects else None,
         status=status,
         cancelled=cancelled,
         attributes=attributes_in(header, options),
-        is_shopify=is_shopify,
-        or_name=is_shopify,
+        line_status=None if options.status_column else first(usual.LINE_STATUS),
+        event=None if event == item else event,
+        stores=tuple(at for at in find_all(header, usual.STORE) if at != item),
     )
-
-
-def _price(header: Sequence[str]) -> int | None:
-    """Prices only give a hint, so two columns of one name don't stop the reading."""
-    spelt = [plain(cell) for cell in header]
-    return next((spelt.index(name) for name in PRICE if name in spelt), None)
 
 
 def _only_quantity(header: Sequence[str]) -> int | None:
     found = [
         at
         for at, name in enumerate(map(plain, header))
-        if name.startswith(("quantity", "qty")) and not _OTHER_QUANTITY.search(name)
+        if name.startswith(usual.QUANTITY_STARTS) and not _OTHER_QUANTITY.search(name)
     ]
     if len(found) > 1:
-        raise InputError(
-            f"can't tell the quantity's column among {listing([header[at] for at in found])}; "
-            f'name it with `quantity_column`, or pass `quantity_column="{NO_COLUMN}"`'
-        )
+        choices = " or ".join(advice(quantity_column=label(header, at)) for at in found[:3])
+        raise InputError(f"several columns may hold the quantity that was bought; pass {choices}")
     return found[0] if found else None

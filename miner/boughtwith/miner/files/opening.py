@@ -11,8 +11,11 @@ from typing import TypeVar
 import polars as pl
 
 from boughtwith.miner.errors import InputError
+from boughtwith.miner.files.cleaning.event_kinds import with_purchases_marked
+from boughtwith.miner.files.cleaning.made_up_ids import with_places
 from boughtwith.miner.files.formats.csv_rows import check_quotes
 from boughtwith.miner.files.formats.detect import open_sources
+from boughtwith.miner.files.formats.events import replayed
 from boughtwith.miner.files.formats.json import check_syntax, is_json, one_document_a_line
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.layouts.detect import read_table
@@ -36,7 +39,7 @@ def stream_each(
 ) -> Iterator[T]:
     """Like `read_each`, but lazily. `rows` limits the reading of a Parquet file."""
     with explained(path), open_sources(path, options, rows) as sources:
-        for source in map(one_document_a_line, sources):
+        for source in (replayed(one_document_a_line(one), options) for one in sources):
             reading = (read_documents if is_json(source) else read_table)(source, options)
             if source.form:
                 reading = replace(reading, details=[source.form, *reading.details[1:]])
@@ -44,7 +47,8 @@ def stream_each(
                 in_file = pl.col("row").cast(pl.Int64) + rows.start
                 reading = replace(reading, lines=reading.lines.with_columns(in_file))
             try:
-                yield from use(source, reading)
+                reading = with_purchases_marked(reading, options)
+                yield from use(source, with_places(reading, options, None if rows is None else source))
             except pl.exceptions.PolarsError as error:
                 if not _is_encoding_fault(error):
                     (check_syntax if is_json(source) else check_quotes)(source)
@@ -65,7 +69,7 @@ def explained(path: Path) -> Iterator[None]:
         if _is_encoding_fault(error):
             cause = (
                 "not text in the expected encoding; save it as CSV in UTF-8, "
-                "or pass `encoding` (such as cp1252 or utf-16)"
+                "or name the one that it was saved in with `encoding`"
             )
         elif "JSON" in cause or "Series" in cause:
             cause = f"a field changes its kind from line to line, or holds no id ({cause})"

@@ -6,9 +6,10 @@ from typing import Literal
 
 Layout = Literal["lines", "baskets", "onehot"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+ReusedIds = Literal["split", "join"]
 
 NO_COLUMN = "none"
-"""Given as the time, quantity, status or customer column, it has the file read without one."""
+"""Given as the time, quantity, status, event or customer column, it has the file read without one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,11 @@ class FileOptions:
     quantity_column: str | None = None
     status_column: str | None = None
     customer_column: str | None = None
+    event_column: str | None = None
+    purchase_events: Sequence[str] = ()
+    """The values of the event column that are purchases."""
+    reused_ids: ReusedIds | None = None
+    """What to do with an order id that is used on several days, in several stores or files."""
     attribute_columns: Sequence[str] = ()
     """Further facts of each order, such as its country, for `Orders.attributes`."""
     sheets: Sequence[str] = ()

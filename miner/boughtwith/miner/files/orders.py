@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.cleaning.join import join_purchases
 from boughtwith.miner.files.cleaning.order_status import RowNumbers, identified, only_sales
 from boughtwith.miner.files.cleaning.purchases import Purchases, collect_purchases
+from boughtwith.miner.files.cleaning.reused_ids import ids_return, starts_with_reuse, told_apart
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.opening import read_each
 from boughtwith.miner.files.options import FileOptions
@@ -76,28 +78,40 @@ def read_orders(
 ) -> Orders:
     """Read order files; `-` is standard input. Lines with the same order id are one order.
 
-    Turning `times` or `names` off leaves that column unread, so it costs nothing and can't fail.
+    Turning `times` or `names` off leaves that column out, so it costs little and can't fail.
     `progress` is given the number of lines in each batch that has been read.
     """
     files = [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
     if not files:
         raise InputError("no file was given")
-    unread = ["time"] * (not times) + ["name"] * (not names)
     chosen, report = options or FileOptions(), Report(files)
+    compares_times = len(files) > 1 or len(chosen.sheets) > 1 or chosen.reused_ids == "split"
 
-    def read(source: Source, reading: Reading) -> Purchases:
-        reading = replace(reading, lines=reading.lines.drop(unread, strict=False))
-        purchases = collect_purchases(reading, progress)
+    def collect(reading: Reading) -> Purchases:
+        """Times are a third of the work, so unwanted ones are read only if ids may be reused."""
+        if "written_time" not in reading.lines.collect_schema() or compares_times:
+            return collect_purchases(reading, progress)
+        if not starts_with_reuse(reading):
+            purchases = collect_purchases(reading.without("written_time"), progress)
+            if not ids_return(purchases):
+                return purchases
+        return collect_purchases(reading, progress)
+
+    def read(path: Path, source: Source, reading: Reading) -> Purchases:
+        reading = reading if times else reading.without_times()
+        reading = reading if names else reading.without("name")
+        purchases = collect(reading)
         numbers = RowNumbers(reading, chosen)
         numbers.see(purchases.groups)
         report.note_layout(reading, numbers.found)
         has_ids = "order" in purchases.groups.columns and not numbers.found
-        return identified(purchases, None if has_ids else source.digest(), chosen)
+        return identified(purchases, reading, chosen, source.origin(path), has_ids=has_ids)
 
-    parts = only_sales([part for path in files for part in read_each(path, chosen, read)])
+    parts = [part for path in files for part in read_each(path, chosen, partial(read, path))]
+    parts = only_sales(told_apart(parts, chosen, report.reuse))
     baskets, orders = join_purchases(parts)
     report.add(parts, baskets)
-    report.refuse_misread_items()
+    report.refuse_misreading()
     attributes = dict(zip(chosen.attribute_columns, orders.select(ATTRIBUTES), strict=True))
     ids, moments, suspects = orders["order"], orders["time"], report.suspects()
     customers = orders["customer"] if orders["customer"].is_not_null().any() else None

@@ -1,7 +1,7 @@
 """What every format and layout is turned into: a lazy frame of order lines, still as text."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -26,9 +26,11 @@ class Reading:
     lines: pl.LazyFrame
     """`row` and `item`, and any of `order`, `time`, `quantity`, `name`, `NO_SALE`, `ATTRIBUTES`.
 
-    `customer` is there if the file has one.
+    If the file has them, also `customer`, `store`, `updated` (when the order last changed) and
+    `event`, or `skipped` for a row that is known to be no purchase.
     With `find_suspects`, also `price`, and `marked` if a platform says that it is no product.
     Without `order`, each row of the file is an order, and its lines follow one another.
+    `written_time` stands for a `time` that is only checked, and `place` is for `made_up_ids`.
     """
     layout: str
     details: list[str]
@@ -42,6 +44,12 @@ class Reading:
     """The name of a column whose cells are each taken for one item, though nothing said so."""
     may_number_rows: bool = False
     """The order's column has a name such as `id` or `index`, which a row's number also has."""
+    fills_down: bool = False
+    """An order's id stands only on its first row."""
+    spare: Mapping[str, str] = field(default_factory=dict)
+    """For `order` and `item`, what to suggest if most rows turn out to lack one."""
+    digest: str = ""
+    """What the ids that are made up for this file's rows begin with."""
     non_numeric: frozenset[str] = frozenset()
     """Where `lines` are part of a file: which of `order` and `item` are not all numbers in it."""
 
@@ -49,6 +57,14 @@ class Reading:
     def platform_skus(self) -> bool:
         """Whether the items are the SKUs of a platform whose webhooks could use other ids."""
         return self.columns.or_name
+
+    def without_times(self) -> "Reading":
+        """Its times can't fail the reading, and only show whether order ids are reused."""
+        lines = self.lines.rename({"time": "written_time"}, strict=False)
+        return replace(self, lines=lines.drop("updated", strict=False))
+
+    def without(self, *columns: str) -> "Reading":
+        return replace(self, lines=self.lines.drop(columns, strict=False))
 
     def batches(self, lines: pl.LazyFrame, size: int) -> Iterator[pl.DataFrame]:
         """Collect a query on `lines` in batches, up to the first faulty row."""
@@ -72,11 +88,17 @@ def roles(columns: Columns, cell: Callable[[int], pl.Expr]) -> dict[str, pl.Expr
         "quantity": columns.quantity,
         "price": columns.price,
         "customer": columns.customer,
+        "event": columns.event,
     }
     found = {role: cell(at) for role, at in positions.items() if at is not None}
     found |= {f"attribute {number}": cell(at) for number, at in enumerate(columns.attributes)}
     if columns.order:
         found["order"] = _joined([cell(at) for at in columns.order])
+    if columns.stores:
+        parts = [cell(at).str.strip_chars().replace("", None) for at in columns.stores]
+        found["store"] = pl.concat_str(parts, separator="/", ignore_nulls=True)
+    if columns.line_status is not None:
+        found["skipped"] = says_cancelled(cell(columns.line_status)).fill_null(False)
     if columns.or_name:
         found["item"] = first_filled(found["item"], found["name"])
     if columns.status is not None:

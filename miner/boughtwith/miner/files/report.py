@@ -11,10 +11,12 @@ from boughtwith.miner.catalog.catalog import Suspicion
 from boughtwith.miner.catalog.names import is_non_product
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files import non_products
-from boughtwith.miner.files.cleaning.purchases import Purchases
-from boughtwith.miner.files.columns import ITEM_LIST, plain
-from boughtwith.miner.files.layouts.baskets import LIST_MARKS
+from boughtwith.miner.files.cleaning.purchases import WITHOUT, Purchases
+from boughtwith.miner.files.cleaning.reused_ids import Reuse
+from boughtwith.miner.files.columns import advice, label, plain
+from boughtwith.miner.files.layouts.list_cells import LIST_MARKS
 from boughtwith.miner.files.reading import NO_SALE, Reading
+from boughtwith.miner.files.usual_names import ITEM_LIST
 from boughtwith.miner.files.values import CELL_ERROR
 
 _COUNT_DIGITS = 3
@@ -35,6 +37,9 @@ class Report:
         self._signs = non_products.no_signs()
         self.items: set[str] = set()
         self.orders = 0
+        self.reuse = Reuse()
+        self._spare: dict[str, str] = {}
+        self._customer_key: list[str] = []
 
     def note_layout(self, reading: Reading, numbers_rows: bool) -> None:
         details = [
@@ -45,8 +50,10 @@ class Report:
         columns = reading.columns
         if columns.time is not None and "time" in reading.lines.collect_schema():
             details.append(f"time = {reading.header[columns.time]}")
-        layout = "Shopify's order export" if columns.is_shopify else reading.layout
-        self._layouts[f"{layout} ({', '.join(details)})"] = None
+        self._layouts[f"{reading.layout} ({', '.join(details)})"] = None
+        self._spare |= reading.spare
+        if columns.time is not None and columns.ids_name_customers(reading.header):
+            self._customer_key = [label(reading.header, at) for at in (*columns.order, columns.time)]
         self._single_items = self._single_items or reading.single_items
 
     def add(self, parts: Sequence[Purchases], baskets: Baskets) -> None:
@@ -73,6 +80,7 @@ class Report:
         self._shared += other._shared
         self._rounded += other._rounded
         self.items |= other.items
+        self.reuse.add(other.reuse)
         self._left_out += other._left_out
         self._no_sale += other._no_sale
         self._add_names([other._names])
@@ -89,8 +97,33 @@ class Report:
         is_name = ~pl.col("name").str.contains(f"^({CELL_ERROR})?$")
         self._names = uses.filter(is_name).group_by("item", "name").sum()
 
-    def refuse_misread_items(self) -> None:
-        """Once all is read: if no basket holds two items, those may be lists or counts of them."""
+    def refuse_misreading(self, *, may_be_empty: bool = False) -> None:
+        """Once all is read, stop if the result shows that the files mean something else."""
+        for role, options in self._spare.items():
+            if (lost := self._left_out[WITHOUT[role]]) > self._lines + self._no_sale.total():
+                raise InputError(
+                    f"{self._subject} has {counted(lost, 'row')} {WITHOUT[role]}, which is most "
+                    f"of them, but another column is filled; pass {options}"
+                )
+        if not (self.orders or may_be_empty):
+            raise InputError(f"no purchases were found. {self}")
+        self._refuse_reused_ids()
+        self._refuse_misread_items()
+
+    def _refuse_reused_ids(self) -> None:
+        if not self.reuse.is_common:
+            return
+        options = advice(reused_ids="split")
+        if self._customer_key and len(self._layouts) == 1 and self.reuse.is_by_date:
+            options = advice(basket_columns=self._customer_key)
+        raise InputError(
+            f"{self._subject}: {self.reuse.count:,} of {counted(self.reuse.ids, 'order id')} "
+            f"seem to stand for several orders: {self.reuse.example}. Pass {options} to tell "
+            "those apart (`reused_ids` can also join them)"
+        )
+
+    def _refuse_misread_items(self) -> None:
+        """If no basket holds two items, those may be lists or counts of them."""
         if not (column := self._single_items) or not self.orders == self._lines > 1:
             return
         cause = f"{self._subject}: no order holds two items, and cells under {column!r}"
@@ -134,6 +167,8 @@ class Report:
             line += ", but none holds two items, so check the columns and the separator"
         if self._shared:
             line += f"; joined {counted(self._shared, 'order')} found in more than one file"
+        if self.reuse.count:
+            line += f"; {counted(self.reuse.count, 'order')} may be several ({self.reuse.example})"
         if self._rounded:
             line += (
                 f"; took {counted(self._rounded, 'line')} for guests', since a spreadsheet has "

@@ -10,14 +10,29 @@ from boughtwith.miner.files.customer_ids import clean_customer_id
 
 CELL_ERROR = r"#(?:N/A|(?:REF|VALUE|NUM|NULL|DIV/0|SPILL|CALC)!|NAME\?)"
 """What a spreadsheet shows for a formula that failed."""
-_STATUS = r"(?i)^\s*(wc-|order[ _])?"
-_CANCELLED = rf"{_STATUS}(cancell?ed\b|(cancel|void|voided|trash)\s*$)"
-_UNPAID = rf"{_STATUS}(failed|pending([ _-]payment)?|on[ _-]?hold|(checkout-)?draft)\s*$"
-_NOT_CANCELLED = rf"(?i)^\s*(|0[-0:. ]*|f|false|n|no|-|n/?a|nan|nat|null|none|\\n|{CELL_ERROR})\s*$"
+_STATUS = r"(?i)^\s*(wc-|(order|payment|bestellung|commande|pedido|ordine|bestelling)[ _])?"
+_CANCELLED = (
+    rf"{_STATUS}((cancell?ed|storniert|annul[ée]e?|(cancel|anul)ad[oa]|annullat[oa]|geannuleerd)\b"
+    r"|(cancel|cancellation|void|voided|trash|storno|abgebrochen|cancellat[oa])\s*$)"
+)
+_UNPAID = (
+    rf"{_STATUS}(failed|pending([ _-]payment)?|on[ _-]?hold|(checkout-)?draft|unpaid|declined"
+    r"|awaiting[ _-]payment|(zahlung )?ausstehend|unbezahlt|fehlgeschlagen|in wartestellung|entwurf"
+    r"|en attente( de paiement)?|attente paiement|[ée]chou[ée]e?|impay[ée]e?|brouillon"
+    r"|pendiente( de pago)?|en espera|fallid[oa]|borrador|(pagamento )?pendente|falhad[oa]"
+    r"|aguardando pagamento|malsucedido|rascunho|in attesa( di pagamento)?|in sospeso|fallit[oa]"
+    r"|bozza|wachtend op betaling|in afwachting( van betaling)?|in de wacht|onbetaald|mislukt"
+    r"|concept)\s*$"
+)
+_NOT_CANCELLED = (
+    r"(?i)^\s*(|0[-0:., ]*|f|false|falsch|faux|falso|onwaar|n|no|nein|non|n[ãa]o|nee|-"
+    rf"|n/?a|nan|nat|null|none|\\n|{CELL_ERROR})\s*$"
+)
 _UNSEEN = rf"[\s{INVISIBLE}]*"
 
 # Programs write these for an empty cell. A product may be called "null", but no order is.
-NO_ORDER_ID = [*NO_ITEM_ID, "NULL", "null", "NaN", "nan", "N/A", "n/a"]
+NO_VALUE = [*NO_ITEM_ID, "NULL", "NaN", "nan", "<NA>", "(not set)"]
+NO_ORDER_ID = [*NO_VALUE, "null", "N/A", "n/a", "NA", "None", "undefined", "(none)"]
 
 
 def says_cancelled(status: pl.Expr) -> pl.Expr:
@@ -72,11 +87,13 @@ def clean_ids(
     return ids if non_numeric or not are_whole_numbers(ids) else ids.str.strip_suffix(".0")
 
 
-def clean_item_ids(ids: pl.Series, *, non_numeric: bool = False) -> pl.Series:
+def clean_item_ids(
+    ids: pl.Series, missing: Sequence[str] = NO_ITEM_ID, *, non_numeric: bool = False
+) -> pl.Series:
     # Printable ASCII needs only trimming, so most ids never leave Polars.
     unusual = ids.str.contains("[^ -~]").arg_true()
     cleaned = pl.Series(map(clean_item_id, ids.gather(unusual)), dtype=pl.String)
-    return clean_ids(ids.clone().scatter(unusual, cleaned), NO_ITEM_ID, non_numeric=non_numeric)
+    return clean_ids(ids.clone().scatter(unusual, cleaned), missing, non_numeric=non_numeric)
 
 
 def clean_customer_ids(ids: pl.Series) -> pl.Series:

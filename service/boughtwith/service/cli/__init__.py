@@ -82,7 +82,9 @@ def main() -> None:
     try:
         make_app(*sys.argv[1:2])(prog_name="boughtwith")
     except BoughtwithError as error:
-        tell(f"Error: {error}")
+        cause, *commands = getattr(error, "lines", [error])
+        for line in (f"Error: {cause}", *commands):
+            tell(line)
         sys.exit(1)
     except OSError as error:
         tell(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")

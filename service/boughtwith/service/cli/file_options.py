@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.files.options import NO_COLUMN, DateOrder, FileOptions, Layout
-from boughtwith.service.cli.options import Command, flag_of, flags_in_errors, with_signature
+from boughtwith.miner.files.options import NO_COLUMN, DateOrder, FileOptions, Layout, ReusedIds
+from boughtwith.service.cli.options import Command, flag_of, with_signature
+from boughtwith.service.cli.suggestions import with_commands
 from boughtwith.service.cli.terminal import progress, tell
 from boughtwith.service.importing import mongodb
 
@@ -72,9 +73,17 @@ _OPTIONS = [
         "COLUMN",
         f"What marks a cancelled or unpaid order, {_OR_NONE}.",
     ),
+    _option("event_column", str | None, "COLUMN", f"What kind of event a row is, {_OR_NONE}."),
+    _option("purchase_events", list[str], "KIND", "A kind that is a purchase. Repeat it."),
+    _option(
+        "reused_ids",
+        ReusedIds | None,
+        None,
+        "Whether an id used on several days, or in several stores or files, is several orders.",
+    ),
     _option("sheets", list[str], "NAME", "A workbook's sheet. Repeat it for several."),
     _option("separator", str | None, "CHAR", "One character, or 'tab' or 'space'."),
-    _option("encoding", str, "NAME", "Such as cp1252 or utf-16."),
+    _option("encoding", str, "NAME", "The one that the file was saved in."),
     _option("date_order", DateOrder | None, None, "How to read a date such as 01/02/2024."),
     _option("time_zone", str, "ZONE", "Of times without an offset, such as Europe/Paris."),
 ]
@@ -97,23 +106,29 @@ def with_file_options(
     offered = [*_OPTIONS, _CUSTOMER] if customers else _OPTIONS
 
     @functools.wraps(command)
-    @flags_in_errors()
-    def gathered(files: list[str], collection: str | None, **arguments: Any) -> None:
+    def gathered(
+        context: typer.Context, files: list[str], collection: str | None, **arguments: Any
+    ) -> None:
         given = {option.name: arguments.pop(option.name) for option in offered}
         given.setdefault("customer_column", NO_COLUMN)
         options = FileOptions(**given, attribute_columns=attributes(arguments))
-        if any(map(mongodb.is_url, files)):
-            with _fetched(files, collection, options) as (path, options):
-                command(files=[path], options=options, **arguments)
-        elif collection is not None:
-            raise InputError("--collection goes with a mongodb:// source.")
-        else:
-            command(files=list(map(Path, files)), options=options, **arguments)
+        try:
+            if any(map(mongodb.is_url, files)):
+                with _fetched(files, collection, options) as (path, chosen):
+                    command(files=[path], options=chosen, **arguments)
+            elif collection is not None:
+                raise InputError("--collection goes with a mongodb:// source.")
+            else:
+                command(files=list(map(Path, files)), options=options, **arguments)
+        except InputError as error:
+            with cleanup_on_signal():  # the commands that read customers also read times
+                raise with_commands(error, context, options, times=customers) from None
 
     own = dict(inspect.signature(command).parameters)
     own["files"] = own["files"].replace(annotation=_SOURCES)
     del own["options"]
-    return with_signature(gathered, [*own.values(), *offered, _COLLECTION])
+    context = inspect.Parameter("context", own["files"].kind, annotation=typer.Context)
+    return with_signature(gathered, [context, *own.values(), *offered, _COLLECTION])
 
 
 @contextmanager

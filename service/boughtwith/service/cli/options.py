@@ -2,7 +2,9 @@
 
 import functools
 import inspect
+import json
 import re
+import shlex
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,8 +28,10 @@ DataDirOption = Annotated[
 
 FormatOption = Annotated[Literal["table", "json"], typer.Option(help="How to print the result.")]
 
-_KEYWORD = re.compile(rf"`({'|'.join(FileOptions.__annotations__)})(?:=([^`]+))?`")
-_VALUE = re.compile(r""""(\w+)"|('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|\w+)""")
+_TEXT = r'"(?:\\.|[^"\\`])*"'
+_NAME = "|".join(FileOptions.__annotations__)
+_ASSIGNMENT = re.compile(rf"({_NAME})=({_TEXT}|\[{_TEXT}(?:, {_TEXT})*\])")
+_KEYWORDS = re.compile(rf"`(?:({_NAME})|(?:{_ASSIGNMENT.pattern}(?:, )?)+)`")
 
 
 def option_group(name: str, group: type) -> Callable[[Command], Command]:
@@ -59,19 +63,40 @@ def flag_of(keyword: str) -> str:
     return "--" + keyword.removesuffix("s").replace("_", "-")
 
 
+def suggested_in(message: str) -> list[dict[str, Any]]:
+    """Each set of file options that an error gives with values."""
+    return list(filter(None, (_assigned(match[0]) for match in _KEYWORDS.finditer(message))))
+
+
+def _assigned(keywords: str) -> dict[str, Any]:
+    try:
+        return {name: json.loads(value) for name, value in _ASSIGNMENT.findall(keywords)}
+    except ValueError:  # a file's own text
+        return {}
+
+
+def as_flags(message: str) -> str:
+    """Rewrite a keyword, such as `layout="lines"`, as its flag: --layout lines."""
+
+    def flags(match: re.Match[str]) -> str:
+        if match[1]:
+            return flag_of(match[1])
+        return shlex.join(
+            word
+            for name, value in _assigned(match[0]).items()
+            for one in (value if isinstance(value, list) else [value])
+            for word in (flag_of(name), one)
+        )
+
+    return _KEYWORDS.sub(flags, message)
+
+
 @contextmanager
 def flags_in_errors() -> Iterator[None]:
-    """Rewrite a keyword in an error, such as `layout="lines"`, as its flag: --layout lines."""
-
-    def as_flags(match: re.Match[str]) -> str:
-        keyword, values = match.groups("")
-        flag = flag_of(keyword)
-        return " ".join(f"{flag} {word or text}" for word, text in _VALUE.findall(values)) or flag
-
     try:
         yield
     except InputError as error:
-        raise InputError(_KEYWORD.sub(as_flags, str(error))) from None
+        raise InputError(as_flags(str(error))) from None
 
 
 def flags_given(group: Any, names: Iterable[str]) -> list[str]:

@@ -4,7 +4,6 @@ import math
 import stat
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import count, pairwise
 from operator import add, attrgetter
@@ -82,7 +81,7 @@ def read_files(
     slices = [one for at, path in enumerate(paths) for one in _cut(at, path, options, tasks)]
     sized = math.ceil(sum(path.stat().st_size for path in paths) / _TASK_BYTES)
     buckets = max(spark.defaultParallelism, sized, sum(one.rows is not None for one in slices))
-    unread = ["time"] + ["name"] * (not names)
+    unread = ["name"] * (not names)
     shuffled, notes = regroup(spark, slices, partial(_partition, options, unread, buckets), buckets)
 
     facts: dict[_Sheet, FileFacts] = {}
@@ -96,7 +95,7 @@ def read_files(
     )
     for found in facts.values():
         report.note_layout(found.reading, found.numbers_rows)
-    report.refuse_misread_items()
+    report.refuse_misreading()
     return SparkBaskets(joined.map(lambda part: Part(part.baskets)), tally), report
 
 
@@ -106,16 +105,19 @@ def _cut(file: int, path: Path, options: FileOptions, tasks: int) -> list[_Slice
         rows = count_rows(path) if format_of(path) == "parquet" else 0
     tasks = max(min(tasks, rows // _FEWEST_ROWS), math.ceil(rows / _TASK_ROWS))
     tasks = min(rows, max(tasks, math.ceil(size / _TASK_BYTES)))
-    if tasks < 2 or _may_number_rows(path, options):
+    if tasks < 2 or _needs_one_pass(path, options):
         return [_Slice(file, path, None)]
     cuts = [rows * task // tasks for task in range(tasks + 1)]
     return [_Slice(file, path, range(*ends)) for ends in pairwise(cuts)]
 
 
-def _may_number_rows(path: Path, options: FileOptions) -> bool:
-    """Whether such a column as `id` only counts the rows is judged in one pass over them."""
-    found = stream_each(path, options, lambda _, its: [its.may_number_rows], range(HEAD_LINES))
-    return any(list(found)) and not options.basket_columns
+def _needs_one_pass(path: Path, options: FileOptions) -> bool:
+    """Ids are filled down, and judged to only count the rows, in one pass over them."""
+
+    def judge(_: Source, reading: Reading) -> list[bool]:
+        return [reading.fills_down or (reading.may_number_rows and not options.basket_columns)]
+
+    return any(list(stream_each(path, options, judge, range(HEAD_LINES))))
 
 
 def _partition(
@@ -125,7 +127,7 @@ def _partition(
 
     def partition(source: Source, reading: Reading) -> Iterator[tuple[int, Any]]:
         sheet = _Sheet(part.file, next(sheets))
-        reading = replace(reading, lines=reading.lines.drop(unread, strict=False))
+        reading = reading.without_times().without(*unread)
         partitioner = Partitioner(part.path, source, reading, options)
         for batch, numbers in partitioner.batches(_BATCH_LINES, buckets):
             for bucket, lines in split(batch, numbers):

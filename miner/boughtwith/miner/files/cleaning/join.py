@@ -18,7 +18,7 @@ _BLOCK_LINES = 2**16
 
 def join_purchases(parts: Sequence[Purchases]) -> tuple[Baskets, pl.DataFrame]:
     """Baskets, with items numbered in their ids' order, and a row of facts for each order."""
-    groups = pl.concat(part.groups for part in parts)
+    groups = pl.concat(part.groups.drop("written_time", "store") for part in parts)
     orders, places = _orders(groups)
     ids, items = _numbered_items(parts)
     offsets, items = _gather(places, groups["size"].to_numpy(), items)
@@ -30,6 +30,8 @@ def _orders(groups: pl.DataFrame) -> tuple[pl.DataFrame, Int64s]:
     groups = groups.with_row_index("group").with_columns(first=_first_of_same(groups["order"]))
     if is_timed := groups["time"].is_not_null().any():
         groups = groups.with_columns(pl.col("time").min().over("first"))
+    if groups["updated"].is_not_null().any():
+        groups = groups.with_columns(pl.col("updated").max().over("first"))
     if groups["customer"].is_not_null().any():
         groups = groups.with_columns(pl.col("customer").first(ignore_nulls=True).over("first"))
     groups = groups.with_columns(ATTRIBUTES.str.strip_chars().replace("", None))
@@ -39,7 +41,7 @@ def _orders(groups: pl.DataFrame) -> tuple[pl.DataFrame, Int64s]:
         orders = orders.sort("time", nulls_last=True, maintain_order=True)
     place = np.empty(len(groups), np.int64)
     place[orders["group"].to_numpy()] = np.arange(len(orders))
-    orders = orders.select("order", "time", "customer", "row", ATTRIBUTES)
+    orders = orders.select("order", "time", "updated", "customer", "row", ATTRIBUTES)
     return orders, place[groups["first"].to_numpy()]
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from boughtwith.miner.files.cleaning.made_up_ids import made_up_id
 from boughtwith.miner.files.cleaning.purchases import Purchases
 from boughtwith.miner.files.cleaning.times import TIME, parse_times
 from boughtwith.miner.files.customer_ids import ROUNDED
@@ -41,24 +42,33 @@ class RowNumbers:
         self._span = first, highest[-1]
 
 
-def identified(purchases: Purchases, digest: str | None, options: FileOptions) -> Purchases:
-    """Give each group an `order`, `time`, `customer` and `NO_SALE`. A `digest` makes ids up."""
-    groups = purchases.groups
-    if digest:  # These ids are stable, unique to the file, and sort as its rows do.
-        groups = groups.with_columns(
-            order=f"{digest}-" + pl.col("row").cast(pl.String).str.zfill(10)
-        )
+def identified(
+    purchases: Purchases, reading: Reading, options: FileOptions, origin: str, *, has_ids: bool
+) -> Purchases:
+    """Give each group an `order`, `time`, `customer` and `NO_SALE`, whatever the file has."""
+    groups, columns = purchases.groups, reading.columns
+    if not has_ids:
+        groups = groups.with_columns(order=made_up_id(reading.digest))
     groups = groups.with_columns(**{name: False for name in NO_SALE if name not in groups.columns})
     groups = groups.filter((pl.col("size") > 0) | pl.any_horizontal(NO_SALE))
-    time = parse_times(groups["time"], options) if "time" in groups.columns else pl.lit(None, TIME)
+    time, updated = (
+        parse_times(groups[role], options) if role in groups.columns else pl.lit(None, TIME)
+        for role in ("time", "updated")
+    )
+    written, store = (
+        pl.coalesce(*(role for role in roles if role in groups.columns), pl.lit(None, pl.String))
+        for roles in (["time", "written_time"], ["store"])
+    )
     row = pl.col("row").cast(pl.Int64)
     customer, is_rounded = pl.lit(None, pl.String), pl.lit(False)
     if "customer" in groups.columns:
         customer = pl.lit(clean_customer_ids(groups["customer"]))
         is_rounded = pl.col("customer").str.contains(rf"^\s*{ROUNDED}\s*$")
     facts = {"time": time, "customer": customer, "customer_is_rounded": is_rounded}
+    facts |= {"updated": updated, "written_time": written, "store": store}
     groups = groups.select("order", "size", *NO_SALE, row, ATTRIBUTES, **facts)
-    return replace(purchases, groups=groups)
+    may_be_reused = has_ids and columns.time not in columns.order
+    return replace(purchases, groups=groups, origin=origin if may_be_reused else None)
 
 
 def only_sales(parts: list[Purchases]) -> list[Purchases]:

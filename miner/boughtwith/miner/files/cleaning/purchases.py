@@ -18,12 +18,15 @@ from boughtwith.miner.files.options import NO_COLUMN
 from boughtwith.miner.files.reading import ATTRIBUTES, NO_SALE, Reading
 from boughtwith.miner.files.values import (
     NO_ORDER_ID,
+    NO_VALUE,
     clean_ids,
     clean_item_ids,
     is_purchase,
 )
 
 _BATCH_LINES = 2**18
+_FACTS = "order", "time", "written_time", "updated", "store", "customer", *NO_SALE
+WITHOUT = {"item": "without an item", "order": "without an order id"}
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,13 @@ class Purchases:
     left_out: Counter[str]
     no_sale: Counter[tuple[str, str]] = field(default_factory=Counter)
     """For each of `NO_SALE`, how many `orders` and `rows` were left out for that."""
+    origin: str | None = None
+    """The file or sheet, if it has order ids that a till could have reused."""
 
 
 def collect_purchases(reading: Reading, progress: Callable[[int], object]) -> Purchases:
-    groups, items, quantities, names, signs = _scan(reading, progress)
-    item_ids = clean_item_ids(items.texts, non_numeric="item" in reading.non_numeric)
+    groups, items, quantities, skipped, names, signs = _scan(reading, progress)
+    item_ids = clean_item_ids(items.texts, NO_VALUE, non_numeric="item" in reading.non_numeric)
     sizes = groups["size"].to_numpy()
     starts = np.cumsum(sizes) - sizes
 
@@ -53,9 +58,12 @@ def collect_purchases(reading: Reading, progress: Callable[[int], object]) -> Pu
     left_out: Counter[str] = Counter()
     kept = items.where(item_ids.is_not_null())
     if reading.row_is_order:  # empty cells are padding, so only rows without any item count
-        left_out["without an item"] = int((~np.logical_or.reduceat(kept, starts)).sum())
+        empty = ~np.logical_or.reduceat(kept, starts)
+        skipped = skipped[starts] if len(skipped) else skipped
     else:
-        left_out["without an item"] = len(kept) - int(np.count_nonzero(kept))
+        empty = ~kept
+    left_out["of another kind than purchases"] = int(np.count_nonzero(skipped))
+    left_out[WITHOUT["item"]] = int(np.count_nonzero(empty & ~skipped if len(skipped) else empty))
 
     def keep(passes: NDArray[np.bool_], reason: str) -> None:
         before = np.count_nonzero(kept)
@@ -67,11 +75,11 @@ def collect_purchases(reading: Reading, progress: Callable[[int], object]) -> Pu
             clean_ids(groups["order"], NO_ORDER_ID, non_numeric="order" in reading.non_numeric)
         )
         if groups["order"].has_nulls():
-            keep(np.repeat(groups["order"].is_not_null().to_numpy(), sizes), "without an order id")
+            keep(np.repeat(groups["order"].is_not_null().to_numpy(), sizes), WITHOUT["order"])
     if quantities is not None:
         bought = is_purchase(quantities.texts)
         if bought.has_nulls() and (bad := kept & quantities.where(bought.is_null())).any():
-            raise _not_a_quantity(reading, int(bad.argmax()))
+            raise _not_a_quantity(reading, int(bad.argmax()), has_returns=not bought.all())
         keep(quantities.where(bought.fill_null(False)), "with a quantity of 0 or less")
 
     # Summing by `reduceat` would first copy every line into a wider type.
@@ -96,17 +104,18 @@ class _Coded:
 
 def _scan(
     reading: Reading, progress: Callable[[int], object]
-) -> tuple[pl.DataFrame, _Coded, _Coded | None, pl.DataFrame, pl.DataFrame]:
+) -> tuple[pl.DataFrame, _Coded, _Coded | None, NDArray[np.bool_], pl.DataFrame, pl.DataFrame]:
     present = reading.lines.collect_schema().names()
     categories = {name: pl.Categories.random() for name in ("item", "quantity") if name in present}
     attributes = reading.lines.select(ATTRIBUTES).collect_schema().names()
-    per_group = [
-        name for name in (*attributes, "order", "time", "customer", *NO_SALE) if name in present
-    ]
+    per_group = [name for name in (*attributes, *_FACTS, "place") if name in present]
     keys = ["row"] if reading.row_is_order else per_group
     has_signs = "price" in present or "marked" in present
     as_written = {"written": "quantity"} if has_signs and "quantity" in present else {}
-    lines = reading.lines.with_columns(
+    lines = reading.lines
+    if "skipped" in present:
+        lines = lines.with_columns(item=pl.when(~pl.col("skipped")).then("item"))
+    lines = lines.with_columns(
         *(
             (pl.col(name).cast(pl.Categorical(known)).to_physical() + 1).fill_null(0)
             for name, known in categories.items()
@@ -120,12 +129,15 @@ def _scan(
     signs = [no_signs().cast({"item": pl.UInt32, "lines": pl.UInt32})]
     # These grow in place, and leave Polars its memory for the next batch.
     codes = {name: bytearray() for name in categories}
+    skipped = bytearray()
     for batch in reading.batches(lines, _BATCH_LINES):
         starts = batch["starts"].scatter(0, True)
         sizes = np.diff(np.flatnonzero(starts.to_numpy()), append=len(batch))
         groups.append(batch.select("row", *per_group).filter(starts).with_columns(size=sizes))
         for name, column in codes.items():
             column.extend(batch[name].to_numpy().data)
+        if "skipped" in present:
+            skipped.extend(batch["skipped"].to_numpy().data)
         if "name" in present:
             names.append(batch.group_by("item", "name").len("lines"))
         if has_signs:
@@ -142,14 +154,17 @@ def _scan(
         pl.concat(groups),
         coded["item"],
         coded.get("quantity"),
+        np.frombuffer(skipped, np.bool_),
         pl.concat(names),
         pl.concat(signs),
     )
 
 
-def _not_a_quantity(reading: Reading, line: int) -> InputError:
+def _not_a_quantity(reading: Reading, line: int, *, has_returns: bool) -> InputError:
     row, item, text = (
         reading.lines.select("row", "item", "quantity").slice(line, 1).collect().row(0)
     )
-    advice = "" if reading.row_is_order else f', or pass `quantity_column="{NO_COLUMN}"`'
+    advice = f', or pass `quantity_column="{NO_COLUMN}"`'
+    if reading.row_is_order or has_returns:  # which would then count as purchases
+        advice = ""
     return InputError(f"row {row}: {text!r} is not a quantity of {item!r}; correct it{advice}")

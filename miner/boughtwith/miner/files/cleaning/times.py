@@ -1,5 +1,6 @@
 """Times in their many spellings. Day and month are never guessed."""
 
+from dataclasses import replace
 from datetime import MAXYEAR, MINYEAR
 from typing import get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -16,6 +17,7 @@ _NAMED_DATES = {
     r"[A-Z]-\d\d$": "%d-%b-%y",
     r"[A-Z]-\d{4}$": "%d-%b-%Y",
     r"^[A-Z].*-\d{4}$": "%b-%d-%Y",
+    r"^[A-Z]+-\d\d?-\d\d$": "%b-%d-%y",
 }
 _ORDERED_DATES: dict[DateOrder, dict[str, str]] = {
     "dmy": {r"-\d{4}$": "%d-%m-%Y", r"^\d\d?-\d+-\d\d$": "%d-%m-%y"},
@@ -47,6 +49,25 @@ def parse_times(cells: pl.Series, options: FileOptions) -> pl.Series:
     return cells.replace_strict(distinct, times, default=None, return_dtype=TIME)
 
 
+def rough_times(cells: pl.Series, options: FileOptions) -> pl.Series:
+    """Times as the file's clock shows them, for comparing. This never fails.
+
+    What can't be read is null, and dates are read in the order that keeps them closest together.
+    """
+    cells = cells.str.strip_chars()
+    distinct = cells.drop_nulls().unique()
+    dates = dates_in(distinct)
+
+    def misfit(order: DateOrder) -> tuple[int, int]:
+        days = read_dates(dates, replace(options, date_order=order))[1].cast(pl.Int64)
+        span = days.to_frame().select((pl.first().max() - pl.first().min()).fill_null(0))
+        return days.null_count(), span.item()
+
+    order = options.date_order or min(get_args(DateOrder), key=misfit)
+    times = _instants(distinct, replace(options, date_order=order, time_zone="UTC"))
+    return cells.replace_strict(distinct, times, default=None, return_dtype=TIME)
+
+
 def dates_in(cells: pl.Series) -> pl.Series:
     """The distinct dates, still as text, from which `read_dates` can judge a whole file."""
     distinct = cells.unique(maintain_order=True).str.strip_chars().replace("", None)
@@ -64,6 +85,7 @@ def _parts(cells: pl.Series) -> pl.DataFrame:
     serial = pl.when(number.is_between(20_000, 80_000)).then((number - _SPREADSHEET_1970) * _DAY_MS)
     seconds = pl.when(number.is_between(1e8, 1e10)).then(number * 1000)
     epoch = seconds.when(number.is_between(1e11, 1e13)).then(number)
+    epoch = epoch.when(number.is_between(1e14, 1e16)).then(number / 1000)
     return parts.select(
         date=pl.when(serial.is_null() & epoch.is_null()).then(text.str.slice(0, cut)),
         clock=pl.when(cut.is_null()).then(pl.lit("00:00")).otherwise(text.str.slice(cut + 1)),
@@ -133,6 +155,6 @@ def read_dates(dates: pl.Series, options: FileOptions) -> tuple[DateOrder, pl.Se
             at = differ[0]
             raise InputError(
                 f"the date {dates[at]!r} may be {days[at]:%Y-%m-%d} or {other[at]:%Y-%m-%d}; "
-                f'pass `date_order="{order}"` or `date_order="{other_order}"`'
+                f'pass `date_order="{order}"` for the first, or `date_order="{other_order}"`'
             )
     return order, days

@@ -9,13 +9,15 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.files.columns import KNOWN, plain
+from boughtwith.miner.files.columns import plain
 from boughtwith.miner.files.formats.source import Source
+from boughtwith.miner.files.usual_names import KNOWN, NUMBERED
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 TITLE_ROWS = 20
 """How far down a header is looked for."""
-_NUMBERED_STEMS = ("item", "product", "sku", "article", "column", "col", "")
+COMMENT = r"(#+|%|//)(\s|$)|@[A-Z_]+(=|$)"
+"""How a comment line starts. `#1001` is an id."""
 
 
 class LineSpan(NamedTuple):
@@ -55,6 +57,9 @@ class Grid:
         """The cells under the header's."""
         return [row[at] if at < len(row) else "" for row in self.rows[1:]]
 
+    def columns(self) -> list[list[str]]:
+        return [self.column(at) for at in range(len(self.header))]
+
     @cached_property
     def body(self) -> set[str]:
         return {cell for row in self.rows[1:] for cell in row if cell}
@@ -73,7 +78,7 @@ class Grid:
 
     def numbered_columns(self) -> list[int]:
         """Columns called `Item 1`, `Item 2` and so on, or `0`, `1` as pandas calls them."""
-        for stem in _NUMBERED_STEMS:
+        for stem in NUMBERED:
             pattern = re.compile(rf"{stem}(\d+)")
             matches = {at: pattern.fullmatch(plain(cell)) for at, cell in enumerate(self.header)}
             numbers = {at: match[1] for at, match in matches.items() if match}
@@ -108,7 +113,7 @@ def counts_up(cells: list[str]) -> bool:
 
 
 def read_grid(source: Source, separator: str | None) -> Grid:
-    lines = source.head
+    lines = _without_comments(source.head)
     if source.form and any(len(row) > 1 for row in csv.reader(lines)):
         return _split(lines, ",")
     if declared := re.fullmatch(r"sep=(.)\W*", lines[0], re.IGNORECASE):  # a hint for Excel
@@ -130,6 +135,19 @@ def read_grid(source: Source, separator: str | None) -> Grid:
     numbered = all(has_digit(word) for line in lines for word in line.split())
     spaced = not quoted and (numbered or source.suffix not in (".csv", ".tsv"))
     return _split(lines, " " if spaced and any(" " in line.strip() for line in lines) else ",")
+
+
+def has_comments(lines: list[str]) -> bool:
+    """Whether the file starts with a comment, which a header such as `# of items,sku` is not."""
+    first = next(line.strip() for line in lines if line.strip())
+    names = sum(plain(cell) in KNOWN for cell in re.split(r"[,;|\t]", first))
+    return re.match(COMMENT, first) is not None and names < 2
+
+
+def _without_comments(lines: list[str]) -> list[str]:
+    if not has_comments(lines):
+        return lines
+    return ["" if re.match(COMMENT, line.strip()) else line for line in lines]
 
 
 def _fit(grid: Grid) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 
+from boughtwith.miner.files.formats.arff import as_table
 from boughtwith.miner.files.formats.source import Source, text_source
 from boughtwith.miner.files.options import FileOptions
 
@@ -41,4 +42,4 @@ def open_sources(
             yield import_module(f"{__package__}.{name}").sources(data, options, scratch, rows)
         else:
             suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-            yield [text_source(data, suffix, scratch, options.encoding)]
+            yield [as_table(text_source(data, suffix, scratch, options.encoding))]

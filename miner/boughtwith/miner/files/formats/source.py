@@ -49,6 +49,10 @@ class Source:
     def open(self) -> gzip.GzipFile | io.BufferedReader:
         return _open(self.data)
 
+    def origin(self, path: Path) -> str:
+        """What tells this file, or this sheet, from the others that are read with it."""
+        return f"{path} {self.form}" if self.form and self.form.startswith("sheet") else str(path)
+
     def digest(self) -> str:
         """The same for the same content, whatever the file's name, gzipped or not."""
         with self.open() as stream:

@@ -10,9 +10,11 @@ import fastexcel
 import polars as pl
 
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.files.columns import listing
+from boughtwith.miner.files.columns import advice, find_all, listing
+from boughtwith.miner.files.formats.csv import TITLE_ROWS
 from boughtwith.miner.files.formats.source import Source, text_source
 from boughtwith.miner.files.options import FileOptions
+from boughtwith.miner.files.usual_names import ITEM, ITEM_LIST, NAME, NUMBERED, ORDER
 
 _PAST_PRECISION = r"^\d{16,}$"
 """A spreadsheet keeps 15 digits of a number."""
@@ -20,7 +22,7 @@ _ERROR_CELL = re.compile(rb'(<(?:\w+:)?c\s(?:[^<>]*\s)?)t="e"')
 
 
 def sources(data: Path, options: FileOptions, scratch: Path, rows: range | None) -> list[Source]:
-    """The chosen sheets, or else the only one that is visible and filled."""
+    """The chosen sheets, or else the only one that is visible and filled, or holds orders."""
     try:
         book = fastexcel.read_excel(_with_errors_as_text(data.read_bytes()))
         if missing := [name for name in options.sheets if name not in book.sheet_names]:
@@ -31,6 +33,8 @@ def sources(data: Path, options: FileOptions, scratch: Path, rows: range | None)
         for at, name in enumerate(options.sheets or [_only_sheet(book)]):
             written[name] = scratch / f"sheet-{at}"
             _cells(book, name).write_csv(written[name], include_header=False)
+    except InputError:
+        raise
     except (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError, ValueError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"not a workbook that can be read ({cause})") from None
@@ -60,9 +64,25 @@ def _only_sheet(book: fastexcel.ExcelReader) -> str:
     filled = [sheet.name for sheet in sheets if sheet.visible == "visible" and sheet.height]
     if not filled:
         raise InputError("the file is empty")
-    if len(filled) > 1:
-        raise InputError(f"there are several sheets ({listing(filled)}); choose with `sheets`")
-    return filled[0]
+    if len(filled) == 1:
+        return filled[0]
+    headers = {name: header for name in filled if (header := _orders_header(book, name))}
+    if len(headers) == 1:
+        return next(iter(headers))
+    choice = "choose with `sheets`"
+    if len(set(headers.values())) == 1:
+        choice = f"to read all those with orders, pass {advice(sheets=list(headers))}"
+    raise InputError(f"there are several sheets ({listing(filled)}); {choice}")
+
+
+def _orders_header(book: fastexcel.ExcelReader, name: str) -> tuple[str, ...] | None:
+    """The row that names both an order and its items, if the sheet has one."""
+    top = book.load_sheet(name, header_row=None, n_rows=TITLE_ROWS, dtypes="string").to_polars()
+    items = [*ITEM, *NAME, *ITEM_LIST, *(f"{stem}1" for stem in NUMBERED), "lineitemname"]
+    for row in top.fill_null("").iter_rows():
+        if find_all(row, items) and find_all(row, [*ORDER, "lineitemquantity"]):
+            return row
+    return None
 
 
 def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:

@@ -45,6 +45,8 @@ class OrdersOnDisk:
     cancelled: pl.Series
     """The ids of the orders that the files call cancelled, sorted."""
     suspects: dict[str, Suspicion]
+    ids_name_customers: bool
+    """True if a customer's id is part of the orders' ids."""
     _items: set[str]
     _by_time: Buckets
 
@@ -61,11 +63,14 @@ class OrdersOnDisk:
             hashes.append(self._by_time.read(bucket)["customer_id"].drop_nulls().hash().unique())
         return hashes.n_unique()
 
-    def frames(self, *, customers: bool = False) -> Iterator[pl.DataFrame]:
-        """`order_id`, `time`, `items` and, if asked, `customer_id`. Oldest first, undated last."""
+    def frames(self, *, customers: bool = False, updated: bool = False) -> Iterator[pl.DataFrame]:
+        """`order_id`, `time`, `items` and, if asked, `customer_id` and `updated_at`.
+
+        The oldest come first, and the undated last.
+        """
+        unwanted = ["customer_id"] * (not customers) + ["updated_at"] * (not updated)
         for bucket in sorted(self._by_time.rows):
-            orders = self._by_time.read(bucket).sort("key").drop("key")
-            yield orders if customers else orders.drop("customer_id")
+            yield self._by_time.read(bucket).sort("key").drop("key", *unwanted)
 
 
 class _Spilled(NamedTuple):
@@ -99,9 +104,10 @@ def sort_on_disk(
             by_time = _sort(_join(files, report, cancelled.extend), Path(folder))
         except OSError as error:
             raise InputError(f"{folder}: {error.strerror}; set TMPDIR to another folder") from None
-        report.refuse_misread_items()
-        skus = any(file.facts.reading.platform_skus for file in files)
-        statuses = len(files) == 1 and "cancelled" in files[0].facts.reading.lines.collect_schema()
+        report.refuse_misreading(may_be_empty=len(cancelled) > 0)
+        readings = [file.facts.reading for file in files]
+        skus = any(reading.platform_skus for reading in readings)
+        statuses = len(files) == 1 and "cancelled" in readings[0].lines.collect_schema()
         ids = cancelled.unique().sort()
         yield OrdersOnDisk(
             report.orders,
@@ -111,6 +117,7 @@ def sort_on_disk(
             statuses,
             ids,
             report.suspects(),
+            any(one.columns.ids_name_customers(one.header) for one in readings),
             report.items,
             by_time,
         )
@@ -130,7 +137,7 @@ def _join(
         if len(orders):
             time = pl.col("time").dt.to_string("%Y%m%d%H%M%S%3f").fill_null("never")
             key = time + pl.col("row").cast(pl.String).str.zfill(19)
-            more = orders.select(customer_id="customer", key=key)
+            more = orders.select(customer_id="customer", updated_at="updated", key=key)
             yield Orders(baskets, orders["order"], orders["time"], {}, "").to_polars().hstack(more)
 
 

@@ -12,17 +12,17 @@ from pathlib import Path
 import polars as pl
 
 from boughtwith.miner.baskets.baskets import Baskets
-from boughtwith.miner.baskets.item_ids import NO_ITEM_ID
 from boughtwith.miner.files.cleaning.join import join_purchases
 from boughtwith.miner.files.cleaning.order_status import RowNumbers, identified, only_sales
 from boughtwith.miner.files.cleaning.purchases import Purchases, collect_purchases
+from boughtwith.miner.files.cleaning.reused_ids import told_apart
 from boughtwith.miner.files.cleaning.times import dates_in, read_dates
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.opening import explained
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.reading import Reading
 from boughtwith.miner.files.report import Report
-from boughtwith.miner.files.values import NO_ORDER_ID, are_whole_numbers, trimmed
+from boughtwith.miner.files.values import NO_ORDER_ID, NO_VALUE, are_whole_numbers, trimmed
 
 _FILE_ROWS = 2**40
 """More than any file has."""
@@ -36,14 +36,18 @@ class FileFacts:
     reading: Reading
     """It has the schema but no lines."""
     numbers_rows: bool
-    digest: str | None
+    origin: str
     options: FileOptions
+
+    @property
+    def has_ids(self) -> bool:
+        return "order" in self.reading.lines.collect_schema() and not self.numbers_rows
 
     def __add__(self, later: "FileFacts") -> "FileFacts":
         """Merge two slices of a file, whose times are unread and whose ids don't number rows."""
         non_numeric = self.reading.non_numeric | later.reading.non_numeric
-        digest = self.digest and sha256(f"{self.digest}{later.digest}".encode()).hexdigest()[:16]
-        return replace(self, reading=replace(self.reading, non_numeric=non_numeric), digest=digest)
+        digest = sha256(f"{self.reading.digest}{later.reading.digest}".encode()).hexdigest()[:16]
+        return replace(self, reading=replace(self.reading, non_numeric=non_numeric, digest=digest))
 
 
 class Partitioner:
@@ -75,13 +79,13 @@ class Partitioner:
             options = replace(options, date_order=date_order)
         no_lines, non_numeric = pl.LazyFrame(schema=self._present), frozenset(self._non_numeric)
         reading = replace(self._reading, lines=no_lines, faults={}, non_numeric=non_numeric)
-        digest = None if "order" in self._present and not numbers_rows else self._source.digest()
-        return FileFacts(self._path, reading, numbers_rows, digest, options)
+        origin = self._source.origin(self._path)
+        return FileFacts(self._path, reading, numbers_rows, origin, options)
 
     def _see(self, batch: pl.DataFrame) -> None:
         self._numbers.see(batch)
         for role in {"order", "item"}.intersection(self._present) - self._non_numeric:
-            ids = trimmed(batch[role], NO_ORDER_ID if role == "order" else NO_ITEM_ID)
+            ids = trimmed(batch[role], NO_ORDER_ID if role == "order" else NO_VALUE)
             if not are_whole_numbers(ids):
                 self._non_numeric.add(role)
         if "time" in self._present:
@@ -99,11 +103,12 @@ def join_bucket(
 
     `cancel` is given the ids that the files themselves have for their cancelled orders.
     """
-    found = {at: _purchases(files[at], at, lines[at]) for at in sorted(lines)}
-    for at, part in found.items():
-        if not files[at].digest:
+    found = [_purchases(files[at], at, lines[at]) for at in sorted(lines)]
+    found = told_apart(found, files[0].options, report.reuse)
+    for at, part in zip(sorted(lines), found, strict=True):
+        if files[at].has_ids:
             cancel(part.groups.filter("cancelled")["order"].drop_nulls())
-    parts = only_sales(list(found.values()))
+    parts = only_sales(found)
     baskets, orders = join_purchases(parts)
     report.add(parts, baskets)
     return baskets, orders
@@ -113,5 +118,5 @@ def _purchases(file: FileFacts, at: int, lines: pl.DataFrame) -> Purchases:
     reading = replace(file.reading, lines=lines.sort("row", maintain_order=True).lazy())
     with explained(file.path):
         found = collect_purchases(reading, lambda lines: None)
-        found = identified(found, file.digest, file.options)
+        found = identified(found, reading, file.options, file.origin, has_ids=file.has_ids)
     return replace(found, groups=found.groups.with_columns(pl.col("row") + at * _FILE_ROWS))

@@ -1,26 +1,26 @@
 """One row for each basket: ragged, padded, under `Item 1, Item 2, …`, or listed in one cell."""
 
+import re
 from dataclasses import replace
 
 import polars as pl
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.columns import (
-    ITEM_LIST,
-    ROW_ID,
     assign,
     customer_in,
     find,
     named,
     plain,
 )
-from boughtwith.miner.files.formats.csv import Grid
+from boughtwith.miner.files.formats.csv import COMMENT, Grid, has_comments
 from boughtwith.miner.files.formats.csv_rows import unquoted
 from boughtwith.miner.files.formats.source import Source
+from boughtwith.miner.files.layouts.list_cells import ListSyntax, escaped, list_mark
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
 from boughtwith.miner.files.reading import Reading, roles
+from boughtwith.miner.files.usual_names import ITEM_LIST, QUANTITY, ROW_ID
 
-LIST_MARKS = ",;|"
 _OPEN_QUOTE = {"open_quote": "opens a quote that it does not close; keep each basket on one line"}
 
 
@@ -38,7 +38,7 @@ def has_header(table: Grid, item_column: str | None = None) -> bool:
 def read(source: Source, table: Grid, options: FileOptions) -> Reading:
     header = table.header
     columns = assign(header, replace(options, quantity_column=NO_COLUMN))
-    columns = replace(columns, name=None, or_name=False, is_shopify=False)
+    columns = replace(columns, name=None, line_status=None)
     if not columns.order and any(header) and (at := find(header[:1], ROW_ID)) is not None:
         columns = replace(columns, order=(at,))
     listed = columns.item if columns.item is not None else find(header, ITEM_LIST)
@@ -47,33 +47,40 @@ def read(source: Source, table: Grid, options: FileOptions) -> Reading:
     cells = pl.col("cells")
     # A spreadsheet pads the header to the longest row.
     width = max((at + 1 for at, name in enumerate(header) if name), default=len(header))
+    longest = max(map(len, table.rows))
+    counts: dict[str, pl.Expr] = {}
     if not options.item_column and (numbered := table.numbered_columns()):
+        positions, listed = [*numbered, *range(width, longest)], None
         items = cells.list.gather(numbered, null_on_oob=True)
-        items = items.list.concat(cells.list.slice(width))
-        listed = None
+        if options.quantity_column is None and (paired := _quantities(header, len(numbered))):
+            counts = {"quantity": cells.list.gather(paired, null_on_oob=True)}
+        else:
+            items = items.list.concat(cells.list.slice(width))
     elif listed is not None:
+        positions = list(range(listed, longest if listed == width - 1 else listed + 1))
         items = cells.list.slice(listed, None if listed == width - 1 else 1)
     else:
+        positions = [at for at in range(longest) if at not in columns.facts]
         items = cells
         for at in sorted(columns.facts, reverse=True):
             items = items.list.head(at).list.concat(items.list.slice(at + 1))
         listed = 0 if len(header) == 1 else None
 
     found = roles(columns, lambda at: cells.list.get(at, null_on_oob=True))
+    rows = source.scan_lines().filter(pl.col("row") > table.spans[0].last)
+    if has_comments(source.head):
+        rows = rows.filter(~pl.col("line").str.contains(f"^(?:{COMMENT})"))
     lines = (
-        source.scan_lines()
-        .filter(pl.col("row") > table.spans[0].last)
-        .with_columns(cells=_split(pl.col("line"), table.separator))
-        .select("row", open_quote=_opens_quote(table.separator), item=items, **found)
-        .explode("item", empty_as_null=True)
+        rows.with_columns(cells=_split(pl.col("line"), table.separator))
+        .select("row", open_quote=_opens_quote(table.separator), item=items, **counts, **found)
+        .explode("item", *counts, empty_as_null=True)
     )
-    details = [table.separated, *columns.describe(header)]
-    single_items = None
-    if listed is not None and (mark := list_mark(table.column(listed))):
-        lines = split_lists(lines, mark)
-        details.append(f"cells split at {mark!r}")
-    elif listed is not None and not options.layout:
-        single_items = header[listed]
+    sample = ([row[at] for at in positions if at < len(row)] for row in table.rows[1:])
+    syntax = ListSyntax.of(sample, may_split=listed is not None)
+    lines = syntax.entries(lines)
+    details = [table.separated, *columns.describe(header), *syntax.details]
+    is_unsettled = listed is not None and not (syntax.splits or options.layout)
+    single_items = header[listed or 0] if is_unsettled else None
     layout = "one basket a row" if any(header) else "one basket a row, no header"
     return Reading(
         lines,
@@ -103,24 +110,16 @@ def _holds_lists(table: Grid, at: int) -> bool:
     return False
 
 
-def list_mark(cells: list[str]) -> str | None:
-    counts = {mark: sum(mark in cell for cell in cells) for mark in LIST_MARKS}
-    mark = max(counts, key=counts.__getitem__)
-    return mark if counts[mark] else None
-
-
-def split_lists(lines: pl.LazyFrame, mark: str) -> pl.LazyFrame:
-    """A line for each item of a cell such as `tea, cup`, `{tea,cup}` or `['tea', 'cup']`."""
-    inside = pl.col("item").str.replace(r"^\s*[\[{](.*)[\]}]\s*$", "$1")
-    mark = _escaped(mark)
-    parts = inside.str.extract_all(rf"""\s*(?:"[^"]*"|'[^']*')[^{mark}]*|[^{mark}]+""")
-    items = parts.list.eval(pl.element().str.replace(r"""^\s*(?:"(.*)"|'(.*)')\s*$""", "$1$2"))
-    return lines.with_columns(items).explode("item", empty_as_null=True)
+def _quantities(header: list[str], count: int) -> list[int]:
+    """The columns `Qty 1`, `Qty 2` and so on, if each of `count` items has one."""
+    stems = (re.fullmatch(r"(?:item|product)?(\D*)\d+(\D*)", plain(name)) for name in header)
+    found = [at for at, stem in enumerate(stems) if stem and stem[1] + stem[2] in QUANTITY]
+    return found if len(found) == count else []
 
 
 def _split(line: pl.Expr, separator: str) -> pl.Expr:
     """A line's cells. Polars' CSV reader needs to know the longest row beforehand."""
-    mark = _escaped(separator)
+    mark = escaped(separator)
     quoted = pl.when(line.str.contains('"', literal=True)).then(pl.lit(separator) + line)
     with_quotes = quoted.str.extract_all(rf'{mark}(?: *"(?:[^"]|"")*")?[^{mark}]*')
     cells = with_quotes.list.eval(unquoted(pl.element().str.slice(1)))
@@ -128,11 +127,7 @@ def _split(line: pl.Expr, separator: str) -> pl.Expr:
 
 
 def _opens_quote(separator: str) -> pl.Expr:
-    line, mark = pl.col("line"), _escaped(separator)
+    line, mark = pl.col("line"), escaped(separator)
     closed = rf' *"(?:[^"]|"")*"[^{mark}]*| *(?:[^"{mark} ][^{mark}]*)?'
     quoted = pl.when(line.str.contains('"', literal=True)).then(line)
     return ~quoted.str.contains(rf"^(?:{closed})(?:{mark}(?:{closed}))*$")
-
-
-def _escaped(separator: str) -> str:
-    return rf"\x{ord(separator):02x}"

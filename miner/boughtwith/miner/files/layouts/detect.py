@@ -1,13 +1,14 @@
 """Which layout a delimited file has. Where it could have two, the user is asked."""
 
-import re
+from dataclasses import replace
 from itertools import zip_longest
 
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.files.columns import assign, listing, plain
+from boughtwith.miner.files.columns import advice, assign, listing, plain
 from boughtwith.miner.files.formats.csv import Grid, has_digit, read_grid
 from boughtwith.miner.files.formats.source import PARQUET, Source
 from boughtwith.miner.files.layouts import baskets, lines, one_hot
+from boughtwith.miner.files.layouts.evidence import likely_columns
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
 from boughtwith.miner.files.reading import Reading
 
@@ -66,7 +67,7 @@ def _layout(grid: Grid, table: Grid | None, options: FileOptions) -> str:
         if not (options.item_column or options.basket_columns):
             _require_plain_baskets(grid)
         return "lines" if options.item_column else "baskets"
-    if assign(table.header, options).item is None and one_hot.has_header(table, options):
+    if assign(table.header, replace(options, quantity_column=NO_COLUMN)).item is None and one_hot.has_header(table, options):
         return "onehot"
     return "baskets" if baskets.has_header(table, options.item_column) else "lines"
 
@@ -94,8 +95,6 @@ def _heads_its_columns(grid: Grid) -> bool:
 def _require_plain_baskets(grid: Grid) -> None:
     """Refuse to take column names, order ids or a title for items."""
     otherwise = 'or pass `layout="baskets"` if every cell is an item'
-    if re.match(r"#(\s|$)", grid.header[0]):
-        raise InputError(f"line {grid.spans[0].first} looks like a comment; remove it, {otherwise}")
     if _heads_its_columns(grid):
         raise InputError(
             f"line {grid.spans[0].first} may be a header ({listing(grid.header)}), since each "
@@ -106,15 +105,24 @@ def _require_plain_baskets(grid: Grid) -> None:
             if len(start.header) == 1 < len(start.rows) and start.first_row_is_unique():
                 continue  # perhaps a title above the header
             if len(start.header) > 1 and start.is_rectangular() and start.first_row_is_unique():
+                cause = f"line {start.spans[0].first} may be a header ({listing(start.header)})"
+                if likely := likely_columns(start.header, start.columns()):
+                    raise InputError(f"{cause}; pass {likely}")
                 raise InputError(
-                    f"line {start.spans[0].first} may be a header ({listing(start.header)}); "
-                    f"name the columns with `basket_columns` and `item_column`, {otherwise}"
+                    f"{cause}; name the columns with `basket_columns` and `item_column`, {otherwise}"
                 )
             break
-        if grid.without_header().starts_with_ids() or grid.starts_with_ids():
+        for table in (grid.without_header(), grid):
+            if not table.starts_with_ids():
+                continue
+            ids = table.column(0)
+            options = f"pass {advice(basket_columns=['1'])}"
+            if len(set(ids)) < len(ids):  # a row is an order line
+                likely = likely_columns([""] * len(table.header), table.columns(), order=(0,))
+                options = f"pass {likely}" if likely else "use `basket_columns` and `item_column`"
             raise InputError(
-                'the first column looks like order ids; pass `basket_columns=["1"]` '
-                f"(with `item_column=N` if each row is an order line), {otherwise}"
+                f"the first column looks like order ids; {options} "
+                "(`layout` can also make every cell an item)"
             )
     spans = grid.spans
     gaps = [at for at in range(1, len(spans)) if spans[at].first > spans[at - 1].last + 1]
@@ -124,5 +132,5 @@ def _require_plain_baskets(grid: Grid) -> None:
         if above.isdisjoint(below):
             raise InputError(
                 f"what stands above the empty line {spans[gaps[0]].first - 1} looks like a title; "
-                f"remove it, {otherwise}"
+                "remove it, or else the empty line"
             )

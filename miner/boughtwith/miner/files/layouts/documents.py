@@ -10,29 +10,24 @@ import polars as pl
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.columns import (
-    CANCELLED,
-    ITEM_ARRAY,
-    QUANTITY,
-    STATUS,
     Columns,
     assign,
     customer_in,
     find,
+    listing,
     plain,
 )
 from boughtwith.miner.files.formats.json import late_keys, parse_line, without_type_wrappers
 from boughtwith.miner.files.formats.source import PARQUET, Source
-from boughtwith.miner.files.layouts.baskets import list_mark, split_lists
-from boughtwith.miner.files.layouts.lines import (
-    order_lines,
-    refuse_line_numbers,
-    require_order_and_item,
-)
+from boughtwith.miner.files.layouts.evidence import judged, refuse_line_numbers
+from boughtwith.miner.files.layouts.lines import line_roles, order_lines
+from boughtwith.miner.files.layouts.list_cells import ListSyntax
 from boughtwith.miner.files.layouts.platforms import platform_fields, platform_roles
 from boughtwith.miner.files.nested import Keys, leaves
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
-from boughtwith.miner.files.platforms import LINES, PLATFORMS, SHOPIFY, Platform
+from boughtwith.miner.files.platforms import LINES, PLATFORMS, Platform
 from boughtwith.miner.files.reading import Reading, add_no_sale, roles
+from boughtwith.miner.files.usual_names import BARE_NAME, CANCELLED, ITEM_ARRAY, QUANTITY, STATUS
 
 _FORMAT = "JSON Lines"
 _KINDS = "each line must be an array of items, or an object with fields"
@@ -111,24 +106,23 @@ def read_documents(source: Source, options: FileOptions) -> Reading:
 def _read_order_lines(source: Source, sample: _Sample, options: FileOptions) -> Reading:
     """Each object is one line of an order."""
     header = sample.header(options)
+    cells = [["" if one.get(key) is None else str(one[key]) for one in sample.flat] for key in header]
     columns = replace(assign(header, options), customer=sample.customer(header, options))
-    item = header[require_order_and_item(columns, header)]
-    items = [one.get(item) for one in sample.flat]
-    if not options.item_column:
-        orders = ([one.get(header[at]) for at in columns.order] for one in sample.flat)
-        refuse_line_numbers(item, zip(orders, items, strict=True))
+    judgement = judged(columns, header, cells, options)
+    columns = judgement.columns
 
-    found = roles(columns, lambda at: _field(_DOCUMENT, sample.paths[header[at]]))
+    found = line_roles(judgement, lambda at: _field(_DOCUMENT, sample.paths[header[at]]))
     late = _add_late_statuses(found, source, sample, options)
     late += _add_late_quantity(found, source, sample, _DOCUMENT, options)
     strict = _read_customer_apart(found, source, sample, columns, header)
     paths = [sample.paths[header[at]] for at in sorted(strict.used)]
     lines = _decoded(source, _struct(_texts(paths, late)), "{").select("row", *_MISFIT, **found)
     details = [_FORMAT, *columns.describe(header)]
-    if options.layout == "baskets" and (mark := list_mark(list(map(str, items)))):
-        lines = split_lists(lines, mark)
-        details.append(f"cells split at {mark!r}")
-    return order_lines(lines, details, columns, header, options, _MISFIT)
+    if options.layout == "baskets":
+        syntax = ListSyntax.of([cell] for cell in cells[columns.item or 0])
+        lines = syntax.entries(lines)
+        details += syntax.details
+    return order_lines(lines, details, judgement, header, options, _MISFIT)
 
 
 def _read_orders(source: Source, sample: _Sample, array: str, options: FileOptions) -> Reading:
@@ -156,7 +150,7 @@ def _read_orders(source: Source, sample: _Sample, array: str, options: FileOptio
     item_key = item.removeprefix(f"{array}.")
     if platform and item_key == "sku":
         name = header.index(f"{array}.name")
-        columns = replace(columns, name=name, or_name=True, is_shopify=platform is SHOPIFY)
+        columns = replace(columns, name=name, or_name=True)
     if elements.paths and not options.item_column:
         pairs = ((at, line.get(item_key)) for at, lines in enumerate(orders) for line in lines)
         refuse_line_numbers(item, pairs)
@@ -260,11 +254,11 @@ def _with_line_columns(
         item_column=item, quantity_column=quantity, find_suspects=options.find_suspects
     )
     columns = assign(keys, of_line)
+    if columns.item is None and (bare := find(keys, BARE_NAME)) is not None:
+        columns = replace(columns, item=bare)
     if columns.item is None:
-        raise InputError(
-            f"can't tell the item's field in {array!r}; "
-            f"name it, as in `item_column={f'{array}.{keys[0]}'!r}`"
-        )
+        among = listing([f"{array}.{key}" for key in keys])
+        raise InputError(f"can't tell the item's field among {among}; name it with `item_column`")
     item_at, name_at, quantity_at, price_at = (
         None if at is None else header.index(f"{array}.{keys[at]}")
         for at in (columns.item, columns.name, columns.quantity, columns.price)

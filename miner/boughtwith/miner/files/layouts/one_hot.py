@@ -7,9 +7,6 @@ import polars as pl
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.columns import (
-    CANCELLED,
-    KNOWN,
-    ROW_ID,
     assign,
     attributes_in,
     customer_in,
@@ -21,6 +18,7 @@ from boughtwith.miner.files.formats.csv_rows import TOO_LONG, cell, scan_cells
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
 from boughtwith.miner.files.reading import Reading, roles
+from boughtwith.miner.files.usual_names import CANCELLED, KNOWN, ROW_ID
 
 _YES = ["1", "1.0", "true", "t", "yes", "y", "x"]
 _NO = ["0", "0.0", "false", "f", "no", "n", "", "?", "-", "na", "n/a", "nan", "null"]
@@ -76,7 +74,9 @@ def read(source: Source, table: Grid, options: FileOptions) -> Reading:
     )
     customer = customer_in(header, options, table.column)
     columns = replace(columns, customer=customer, attributes=attributes_in(header, options))
-    columns = replace(columns, item=None, name=None, or_name=False, is_shopify=False)
+    columns = replace(columns, item=None, name=None, stores=(), line_status=None)
+    if columns.event in positions and not options.event_column:
+        columns = replace(columns, event=None)
     if not columns.order and _is_row_id(table):
         columns = replace(columns, order=(0,))
     positions = [at for at in positions if at not in columns.facts]

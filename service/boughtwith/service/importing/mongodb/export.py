@@ -58,6 +58,9 @@ def export(
         quantity_column=fields.quantity or NO_COLUMN,
         status_column=options.status_column and fields.status,
         customer_column=fields.customer or NO_COLUMN,
+        event_column=options.event_column and fields.event,
+        purchase_events=options.purchase_events,
+        reused_ids=options.reused_ids,
         attribute_columns=options.attribute_columns,
         date_order=options.date_order,
         time_zone=options.time_zone,
@@ -68,7 +71,8 @@ def _lines(
     collection: Collection[Document], fields: Fields, time: str | None
 ) -> Iterator[dict[str, str | None]]:
     optional = fields.time, fields.quantity, fields.status, fields.cancelled, fields.customer
-    paths = {path: path for path in (*fields.order, fields.item, *optional) if path}
+    hints = fields.event, fields.store
+    paths = {path: path for path in (*fields.order, fields.item, *optional, *hints) if path}
     paths |= fields.attributes
     if fields.name:
         paths.setdefault(_NAME, fields.name)
@@ -86,7 +90,7 @@ def _lines(
                 try:
                     line[key] = _text(value)
                 except InputError as error:
-                    if path not in (fields.name, fields.customer):
+                    if path not in (fields.name, fields.customer, *hints):
                         raise InputError(f"{path!r} in document {row.get(ID)} {error}") from None
                     line[key] = None
             if time and not line.get(time):

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.files import columns
+from boughtwith.miner.files import columns, usual_names
 from boughtwith.miner.files.nested import leaves
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
 
 ID = "_id"
+_EVENT = usual_names.EVENT + usual_names.MAYBE_EVENT
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Fields:
     status: str | None
     cancelled: str | None
     customer: str | None
+    event: str | None
+    store: str | None
     attributes: dict[str, str]
     """The path for each of the `attribute_columns`."""
 
@@ -46,7 +49,7 @@ def choose_fields(sample: Iterable[object], options: FileOptions) -> Fields:
 
     item = _item(paths, list(dict.fromkeys(array_of.values())), options.item_column)
     order = [_named(paths, name, "--basket-column") for name in options.basket_columns]
-    if not order and (usual := _usual(paths, "", columns.ORDER)):
+    if not order and (usual := _usual(paths, "", usual_names.ORDER)):
         order = [usual]
     if not order and item in array_of:
         key = "id" if "id" in paths else ID  # the shop's own id comes before the database's
@@ -64,12 +67,14 @@ def choose_fields(sample: Iterable[object], options: FileOptions) -> Fields:
     return Fields(
         order=order,
         item=item,
-        name=_usual([path for path in paths if path != item], beside, columns.NAME),
-        time=choose(options.time_column, "--time-column", "", columns.TIME),
-        quantity=choose(options.quantity_column, "--quantity-column", line, columns.QUANTITY),
-        status=choose(options.status_column, "--status-column", "", columns.STATUS),
-        cancelled=None if options.status_column else _usual(paths, "", columns.CANCELLED),
+        name=_usual([path for path in paths if path != item], beside, usual_names.NAME),
+        time=choose(options.time_column, "--time-column", "", usual_names.TIME),
+        quantity=choose(options.quantity_column, "--quantity-column", line, usual_names.QUANTITY),
+        status=choose(options.status_column, "--status-column", "", usual_names.STATUS),
+        cancelled=None if options.status_column else _usual(paths, "", usual_names.CANCELLED),
         customer=None if customer is None else single[customer],
+        event=choose(options.event_column, "--event-column", "", _EVENT),
+        store=_usual(single, "", usual_names.STORE),
         attributes={name: _named(paths, name, "the column") for name in options.attribute_columns},
     )
 
@@ -77,8 +82,8 @@ def choose_fields(sample: Iterable[object], options: FileOptions) -> Fields:
 def _item(paths: list[str], arrays: list[str], given: str | None) -> str:
     if given and not any(path.startswith(f"{given}.") for path in paths):
         return _named(paths, given, "--item-column")
-    parent = given or _usual(arrays, "", columns.ITEM_ARRAY) or ""
-    if item := _usual(paths, parent, columns.ITEM + columns.NAME):
+    parent = given or _usual(arrays, "", usual_names.ITEM_ARRAY) or ""
+    if item := _usual(paths, parent, usual_names.ITEM + usual_names.NAME):
         return item
     if parent in paths:
         return parent

@@ -1,0 +1,62 @@
+"""Where a column says what kind of event each row is, only purchases count."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from boughtwith.miner.errors import InputError
+from boughtwith.miner.files.columns import listing, plain
+from boughtwith.miner.files.event_words import is_other_event, is_reversal, purchases_among
+from boughtwith.miner.files.options import FileOptions
+from boughtwith.miner.files.reading import Reading
+from boughtwith.miner.files.usual_names import EVENT
+from boughtwith.miner.files.values import says_cancelled
+
+
+def with_purchases_marked(reading: Reading, options: FileOptions) -> Reading:
+    """Turn `event` into `skipped` and `cancelled`, judging by all the kinds that the file has."""
+    present = reading.lines.collect_schema()
+    if "event" not in present or reading.columns.event is None:
+        if options.purchase_events:
+            raise InputError("`purchase_events` needs the `event_column` that holds them")
+        return reading
+    name, event = reading.header[reading.columns.event], pl.col("event").fill_null("")
+    found = reading.lines.select(event.unique()).collect(engine="streaming").to_series()
+    kinds = sorted(set(found) - {name})
+    others = _other_kinds(kinds, name, options)
+    cancels = found.to_frame().filter(says_cancelled(event)).to_series().to_list()
+    if not (others or cancels):
+        return reading.without("event")
+    marks = {"skipped": event.is_in(others)} if others else {}
+    if cancels and not options.status_column:
+        marks["cancelled"] = event.is_in(cancels)
+    marks = {role: mark | pl.col(role) if role in present else mark for role, mark in marks.items()}
+    lines = reading.lines.with_columns(**marks).drop("event")
+    return replace(reading, lines=lines, details=[*reading.details, f"event = {name}"])
+
+
+def _other_kinds(kinds: list[str], name: str, options: FileOptions) -> list[str]:
+    if options.purchase_events:
+        return [kind for kind in kinds if kind.strip() not in options.purchase_events]
+    purchases = purchases_among(kinds)
+    known = [kind for kind in kinds if is_other_event(kind)]
+    is_named = bool(options.event_column) or plain(name) in EVENT
+    # Under a name such as `type`, "Cart" may be one kind of product among many.
+    if known and (is_named or purchases or len(known) > len(kinds) / 2):
+        if not purchases:
+            raise _unclear(kinds, name)
+        return [kind for kind in kinds if kind not in purchases]
+    reversals = [kind for kind in kinds if is_reversal(kind)]
+    if is_named and len(kinds) > len(purchases) + len(reversals):
+        if purchases:
+            return [kind for kind in kinds if kind not in purchases]
+        if len(kinds) > 1:
+            raise _unclear(kinds, name)
+    return reversals
+
+
+def _unclear(kinds: list[str], name: str) -> InputError:
+    return InputError(
+        f"{name!r} seems to say what kind of event a row is, but none of {listing(kinds)} is known "
+        "as a purchase; name those that are with `purchase_events`, or set `event_column` to none"
+    )

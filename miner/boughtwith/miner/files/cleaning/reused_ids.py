@@ -1,0 +1,166 @@
+"""Order ids that stand for several orders, as when each till counts from 1 every day.
+
+A visit is an id's lines from one store, with no long pause between them. One order may have
+several, as when it crosses midnight or a line is added later, so it takes many such ids, or a few
+that leave no doubt, to stop a reading.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+from boughtwith.miner.files.cleaning.purchases import Purchases
+from boughtwith.miner.files.cleaning.times import rough_times
+from boughtwith.miner.files.options import FileOptions
+from boughtwith.miner.files.reading import Reading
+
+_PAUSE = timedelta(hours=6)
+_BEYOND_DOUBT, _BEYOND_DOUBT_IN_TWO_FILES = timedelta(days=14), timedelta(days=1)
+_SURE_SHARE, _DOUBTFUL_SHARE = 0.001, 0.25
+_FIRST_LINES = 2000
+_ORDER, _START, _STORE, _FILE = map(pl.col, ("order", "start", "store", "file"))
+_HAS_CLOCK = (_START != _START.dt.truncate("1d")).fill_null(False)
+
+
+@dataclass
+class Reuse:
+    """Of all `ids`, the `count` that may be reused, and how many of those are `sure` to be."""
+
+    ids: int = 0
+    count: int = 0
+    sure: int = 0
+    is_by_date: bool = True
+    """Dates without a time of day are all that tells their orders apart."""
+    example: str = ""
+
+    @property
+    def is_common(self) -> bool:
+        return self.sure > _SURE_SHARE * self.ids or self.count > max(1, _DOUBTFUL_SHARE * self.ids)
+
+    def add(self, other: "Reuse") -> None:
+        self.ids += other.ids
+        self.count += other.count
+        self.sure += other.sure
+        self.is_by_date &= other.is_by_date
+        self.example = min(filter(None, (self.example, other.example)), default="")
+
+
+def starts_with_reuse(reading: Reading) -> bool:
+    """Whether any of the first orders has two times, as in a file that is sorted by reused ids."""
+    if "order" not in reading.lines.collect_schema():
+        return False
+    first = reading.lines.select("order", "written_time").head(_FIRST_LINES).collect()
+    return bool(first.drop_nulls().unique()["order"].is_duplicated().any())
+
+
+def ids_return(purchases: Purchases) -> bool:
+    """Whether an id comes back after another."""
+    if "order" not in purchases.groups.columns:
+        return False
+    ids = purchases.groups["order"].drop_nulls()
+    hashes = ids.hash().to_numpy()
+    runs = np.sort(hashes[np.append(True, hashes[1:] != hashes[:-1])]) if len(ids) else hashes
+    return bool((runs[1:] == runs[:-1]).any())
+
+
+def told_apart(parts: list[Purchases], options: FileOptions, reuse: Reuse) -> list[Purchases]:
+    """Give each visit an id of its own if the options say so, or else add to `reuse`."""
+    checked = {at: part for at, part in enumerate(parts) if part.origin is not None}
+    if options.reused_ids == "join" or not checked:
+        return parts
+    groups = pl.concat(
+        part.groups.select("order", "size", "store", "written_time", file=at).with_row_index("group")
+        for at, part in checked.items()
+    ).drop_nulls("order")
+    if options.reused_ids == "split":
+        return _split(parts, _visits(groups, parts, options)) if len(groups) else parts
+    if len(parts) == 1 and groups.select(pl.col("store", "written_time").count()).row(0) == (0, 0):
+        reuse.ids += 0 if groups.is_empty() else len(groups["order"].rle())
+        return parts
+    groups = groups.filter(pl.col("size") > 0)
+    reuse.ids += groups["order"].n_unique()
+    if len(repeated := groups.filter(_ORDER.is_duplicated())):
+        reuse.add(_judged(_visits(repeated, parts, options), parts))
+    return parts
+
+
+def _visits(groups: pl.DataFrame, parts: Sequence[Purchases], options: FileOptions) -> pl.DataFrame:
+    """Each group with its `visit`, and the `start` and a hash of the `items` of that in its file."""
+    # Each file has its own way of writing dates.
+    options = replace(options, date_order=None) if len(parts) > 1 else options
+    groups = pl.concat(
+        its.with_columns(time=rough_times(its["written_time"], options))
+        for its in groups.partition_by("file")
+    ).with_columns(_STORE.replace("", None))
+    # An order's facts may stand only on its first row.
+    time = pl.col("time")
+    groups = groups.with_columns(pl.col("time", "store").forward_fill().over("order", "file"))
+    groups = groups.with_columns(pl.col("time", "store").backward_fill().forward_fill().over("order"))
+    groups = groups.sort("order", "store", "time")
+    is_new = _ORDER.ne_missing(_ORDER.shift()) | _STORE.ne_missing(_STORE.shift())
+    groups = groups.with_columns(visit=(is_new | (time.diff() > _PAUSE).fill_null(False)).cum_sum())
+    lines = pl.concat(_lines(its, parts[its["file"][0]]) for its in groups.partition_by("file"))
+    items = lines.unique().group_by("visit", "file").agg(items=(pl.col("item") // 2**24).sum())
+    groups = groups.with_columns(start=time.min().over("visit", "file"))
+    return groups.join(items, ["visit", "file"], "left")
+
+
+def _lines(groups: pl.DataFrame, part: Purchases) -> pl.DataFrame:
+    """The `visit`, `file` and hashed `item` of each line of some of a file's groups."""
+    visits = np.zeros(len(part.groups), np.int64)
+    visits[groups["group"].to_numpy()] = groups["visit"].to_numpy()
+    of_line = np.repeat(visits, part.groups["size"].to_numpy())
+    items = part.item_ids.hash().to_numpy()[part.items[of_line > 0]]
+    lines = pl.DataFrame({"visit": of_line[of_line > 0], "item": items})
+    return lines.with_columns(pl.col("visit").cast(pl.UInt32), file=groups["file"][0])
+
+
+def _files_disagree() -> pl.Expr:
+    """Two exports of one order agree on its items, or if it was edited, on its time of day."""
+    same_moment = _HAS_CLOCK.all() & (_START.n_unique() == 1)
+    return (_FILE.n_unique() > 1) & (pl.col("items").drop_nulls().n_unique() > 1) & ~same_moment
+
+
+def _judged(groups: pl.DataFrame, parts: Sequence[Purchases]) -> Reuse:
+    visits = groups.unique(["visit", "file"]).filter(_ORDER.is_duplicated()).sort("visit", "file")
+    if visits.is_empty():
+        return Reuse()
+    span, in_stores = _START.max() - _START.min(), _STORE.n_unique() > 1
+    # The same items on another day are the order's next step, such as its shipment.
+    on_days = (pl.col("visit").n_unique() > 1) & (pl.col("items").n_unique() > 1)
+    is_long = (span > _BEYOND_DOUBT) | ((_FILE.n_unique() > 1) & (span > _BEYOND_DOUBT_IN_TWO_FILES))
+    ids = visits.group_by("order").agg(
+        is_reused=in_stores | on_days | _files_disagree(),
+        sure=in_stores | (on_days & is_long.fill_null(False)),
+        by_date=on_days & ~in_stores & ~_HAS_CLOCK.any(),
+    )
+    if (ids := ids.filter("is_reused")).is_empty():
+        return Reuse()
+    first = ids["order"].min()
+    uses = [
+        (f" on {start:%Y-%m-%d}" if start else "")
+        + (f" at {store[:40]!r}" if store else "")
+        + (f" in {parts[file].origin}" if len(parts) > 1 else "")
+        for start, store, file in visits.filter(order=first).select(_START, _STORE, _FILE).rows()
+    ]
+    example = f"{str(first)[:40]!r} is used{uses[0]} and{uses[-1]}"
+    return Reuse(0, len(ids), int(ids["sure"].sum()), ids["by_date"].all(), example)
+
+
+def _split(parts: list[Purchases], groups: pl.DataFrame) -> list[Purchases]:
+    """An id gains its store and time, and where those don't tell it apart, its file."""
+    origins = {at: part.origin for at, part in enumerate(parts)}
+    needs_file = _START.is_null() | _files_disagree().over("visit")
+    file = pl.when(needs_file).then(_FILE.replace_strict(origins, return_dtype=pl.String))
+    first = _START.min().over("visit").dt.to_string("%Y-%m-%dT%H:%M").str.strip_suffix("T00:00")
+    ids = pl.concat_str(_ORDER, _STORE, first, file, separator="|", ignore_nulls=True)
+    parts = parts.copy()
+    for its in groups.with_columns(ids).partition_by("file"):
+        part = parts[at := its["file"][0]]
+        its = its.sort("group")
+        order = part.groups["order"].clone().scatter(its["group"], its["order"])
+        parts[at] = replace(part, groups=part.groups.with_columns(order))
+    return parts

@@ -1,0 +1,159 @@
+"""The syntax around items that are listed: brackets, quotes, counts, labels and padding.
+
+Only what the first rows prove to be syntax is removed, since `NA` and `2x4 timber` are products.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from boughtwith.miner.files.columns import find_all
+from boughtwith.miner.files.usual_names import BARE_NAME, ITEM, NAME
+
+LIST_MARKS = ",;|"
+_BRACKETS = r"""^\s*(?:(?:frozenset|set|array|list|c)?\(\s*([\[{'"].*)\)|(.*?))\s*$"""
+_INNER_BRACKETS = r"^[\[{](.*)[\]}]$"
+_QUOTED = r""""[^"]*"|'[^']*'"""
+_ARRAY = re.compile(rf"\[\s*(?:{_QUOTED}|\d+)(?:\s+(?:{_QUOTED}|\d+))+\s*\]")
+"""As NumPy prints one."""
+_LABELLED = r"""(?:^|[,;|{])\s*["']?(%s)["']?\s*[:=]\s*["']?([^,;|}"']*)"""
+_NUMBER = r"(?P<quantity>-?\d{1,4}(?:\.\d+)?)"
+_SURE_COUNTS = [
+    rf"{_NUMBER}\s*×\s*(?P<item>[^\d\s].*|\s\d.*)",
+    rf"(?P<item>.*[^\d\s]|.*\d\s)\s*×\s*{_NUMBER}",
+    rf"(?P<item>.+?)\s*=\s*{_NUMBER}",
+]
+_OTHER_COUNTS = [
+    rf"{_NUMBER}\s*[xX*]\s+(?P<item>.+)",
+    rf"(?P<item>.+?)(?:\s+[xX]|\s*\*)\s*{_NUMBER}",
+    rf"(?P<item>.+?)\s*[(\[](?:[xX×]|(?i:qty|quantity):?)?\s*{_NUMBER}[xX×]?[)\]]",
+    rf"(?P<item>.+?)\s*:\s*{_NUMBER}",
+    rf"{_NUMBER}\s+(?P<item>\D.*)",
+]
+_PADDING = {"na", "n/a", "#n/a", "none", "null", "nil", "nat", "missing", "-", "?", ".", "0", "0.0"}
+
+
+@dataclass(frozen=True)
+class ListSyntax:
+    mark: str | None = None
+    """What separates the entries of a cell."""
+    label: str | None = None
+    """Entries have fields, as in `sku:tea|price:4`, and this one is the item."""
+    count: str | None = None
+    """The pattern of an entry with a quantity."""
+    padding: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, rows: Iterable[list[str]], *, may_split: bool = True) -> "ListSyntax":
+        """Judge from the cells that hold each of the first baskets' items."""
+        sample = pl.DataFrame({"item": list(rows)}, schema={"item": pl.List(pl.String)})
+        lines = sample.with_row_index("row").explode("item", empty_as_null=True).drop_nulls()
+        cells = [cell for cell in lines["item"] if cell]
+        if label := _item_label(cells):
+            return cls(label=label)
+        syntax = cls(mark=list_mark(cells) if may_split else None)
+        entries = syntax.entries(lines.lazy()).select("row", pl.col("item").str.strip_chars())
+        baskets = entries.drop_nulls().group_by("row").agg("item").collect()["item"].to_list()
+        padding = _padding(baskets)
+        items = [item for basket in baskets for item in basket if item and item not in padding]
+        return replace(syntax, count=_count_pattern(items), padding=padding)
+
+    @property
+    def splits(self) -> bool:
+        return bool(self.mark or self.label)
+
+    @property
+    def details(self) -> list[str]:
+        said = {
+            f"cells split at {self.mark!r}": self.mark,
+            f"item = each entry's {self.label}": self.label,
+            "with counts": self.count,
+            f"padded with {' and '.join(map(repr, self.padding))}": self.padding,
+        }
+        return [detail for detail, applies in said.items() if applies]
+
+    def entries(self, lines: pl.LazyFrame) -> pl.LazyFrame:
+        """A line for each item, with its `quantity` if it has a count."""
+        item = pl.col("item")
+        if self.label:
+            pattern = _LABELLED % pl.escape_regex(self.label)
+            values = item.str.extract_all(pattern).list.eval(pl.element().str.extract(pattern, 2))
+            return lines.with_columns(values).explode("item", empty_as_null=True)
+        if self.mark:
+            lines = lines.with_columns(_split(item, self.mark)).explode("item", empty_as_null=True)
+        if self.padding:
+            lines = lines.with_columns(pl.when(~item.str.strip_chars().is_in(self.padding)).then(item))
+        if self.count:
+            parts = item.str.extract_groups(rf"^\s*(?:{self.count})\s*$").struct
+            name = pl.coalesce(_unquoted(parts.field("item")), item)
+            lines = lines.with_columns(item=name, quantity=parts.field("quantity"))
+        return lines
+
+
+def list_mark(cells: list[str]) -> str | None:
+    if any(map(_ARRAY.fullmatch, cells)):
+        return " "
+    counts = {mark: sum(mark in cell for cell in cells) for mark in LIST_MARKS}
+    mark = max(counts, key=counts.__getitem__)
+    is_bracketed = cells and all(re.fullmatch(r"[\[{].*[\]}]", cell) for cell in cells)
+    return mark if counts[mark] or is_bracketed else None
+
+
+def escaped(mark: str) -> str:
+    return rf"\x{ord(mark):02x}"
+
+
+def _split(cell: pl.Expr, mark: str) -> pl.Expr:
+    """The entries of `tea, cup`, `{tea,cup}`, `['tea' 'cup']` or `frozenset({'tea', 'cup'})`."""
+    inside = cell.str.replace(_BRACKETS, "$1$2").str.replace(_INNER_BRACKETS, "$1")
+    mark = escaped(mark)
+    parts = inside.str.extract_all(rf"\s*(?:{_QUOTED})[^{mark}]*|[^{mark}]+")
+    return parts.list.eval(_unquoted(pl.element()))
+
+
+def _unquoted(entry: pl.Expr) -> pl.Expr:
+    return entry.str.replace(r"""^\s*(?:"(.*)"|'(.*)')\s*$""", "$1$2")
+
+
+def _item_label(cells: list[str]) -> str | None:
+    """The most preferred of the labels that have a value most often, if all cells have labels."""
+    fields = [re.findall(_LABELLED % r"[^\W\d][\w ]{0,30}?", cell[:2000]) for cell in cells]
+    if not cells or not all(len(its) > 1 for its in fields):
+        return None
+    used = [label for its in fields for label, value in its if value.strip()]
+    labels = list(dict.fromkeys(used))
+    known = [labels[at] for at in find_all(labels, ITEM + NAME + BARE_NAME)]
+    return max(known, key=used.count, default=None)
+
+
+def _padding(baskets: list[list[str]]) -> tuple[str, ...]:
+    """A word for nothing that repeats in a basket, or only ever fills rows up to one length."""
+    words = {item for basket in baskets for item in basket if item.lower() in _PADDING}
+    is_even = len(set(map(len, baskets))) == 1 and not any("" in basket for basket in baskets)
+
+    def pads(word: str) -> bool:
+        tails = [basket[basket.index(word) :] for basket in baskets if word in basket]
+        if any(set(tail) - {word, ""} for tail in tails):
+            return sum(tail.count(word) > 1 for tail in tails) > len(tails) / 2
+        if any(tail.count(word) > 1 for tail in tails):
+            return True
+        return is_even and len(baskets[0]) > 1 and not word[0].isdigit()
+
+    return tuple(sorted(filter(pads, words)))
+
+
+def _count_pattern(items: list[str]) -> str | None:
+    """A count is on nearly every entry, or else on items that also come without one."""
+    distinct = set(items)
+    for pattern in _SURE_COUNTS + _OTHER_COUNTS:
+        found = [match for item in items if (match := re.fullmatch(pattern, item[:200]))]
+        names = {match["item"].strip() for match in found}
+        has_one = any(float(match["quantity"]) == 1 for match in found)
+        is_sure = pattern in _SURE_COUNTS
+        if len(found) >= 0.9 * len(items) and len(names) > 1 and (is_sure or has_one):
+            return pattern
+        if len(names & distinct) > max(len(names) / 2, 0 if is_sure else 1):
+            return pattern
+    return None
