@@ -1,30 +1,8 @@
 """Files that are easy to read wrongly give the right orders, or name the option that settles it."""
 
-import json
-
 import pytest
 
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.files import FileOptions, read_orders
-from boughtwith.miner.files.large.external_sort import sort_on_disk
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        """Each order's items by its id, which must be the same in memory and through files."""
-        path = tmp_path / "orders"
-        is_text = isinstance(content, str)
-        path.write_text(content if is_text else "\n".join(map(json.dumps, content)))
-        orders = read_orders(path, FileOptions(**options))
-        rows = orders.to_polars().rows()
-        with sort_on_disk([path], FileOptions(**options)) as on_disk:
-            assert [row for frame in on_disk.frames() for row in frame.rows()] == rows
-        read.report = orders.report
-        return {order: items for order, _, items in rows}
-
-    return read
-
 
 SOLD = [{"sku": "T", "name": "Tea", "product_id": 7}, {"sku": "", "name": "Cup", "product_id": 8}]
 

@@ -10,16 +10,20 @@ from boughtwith.service.cli import make_app
     ("content", "keywords", "flags"),
     [
         ("a,b\nc,d\nc,e\n", '`layout="baskets"`', "pass --layout baskets if"),
-        ("nr,what\n1,a\n1,b\n2,a\n", "`item_column`", "with --basket-column and --item-column,"),
+        (
+            "nr,what\n1,a\n1,b\n2,a\n",
+            'item_column="what"',
+            "pass --basket-column nr --item-column what",
+        ),
         (
             "1,a\n1,b\n2,a\n3,c\n",
-            '`basket_columns=["1"]`',
-            "pass --basket-column 1 (with --item-column N if",
+            '`basket_columns=["1"], item_column="2"`',
+            "pass --basket-column 1 --item-column 2",
         ),
         (
             "member,date,item\n1,2015-02-01,a\n1,2015-02-02,a\n",
-            "`basket_columns=['member', 'date']`",
-            "pass --basket-column 'member' --basket-column 'date'",
+            '`basket_columns=["member", "date"]`',
+            "pass --basket-column member --basket-column date",
         ),
     ],
 )

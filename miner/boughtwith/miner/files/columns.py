@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from boughtwith.miner.errors import InputError
+from boughtwith.miner.files import usual_names as usual
 from boughtwith.miner.files.customer_ids import clean_customer_id, looks_like_id
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
-from boughtwith.miner.files import usual_names as usual
 
 _OTHER_QUANTITY = re.compile(
     "refunded|return|retour|cancel|storn|stock|hand|avail|back|remain|unit|uom|einheit"

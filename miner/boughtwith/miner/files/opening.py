@@ -48,7 +48,9 @@ def stream_each(
                 reading = replace(reading, lines=reading.lines.with_columns(in_file))
             try:
                 reading = with_purchases_marked(reading, options)
-                yield from use(source, with_places(reading, options, None if rows is None else source))
+                yield from use(
+                    source, with_places(reading, options, None if rows is None else source)
+                )
             except pl.exceptions.PolarsError as error:
                 if not _is_encoding_fault(error):
                     (check_syntax if is_json(source) else check_quotes)(source)

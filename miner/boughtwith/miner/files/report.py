@@ -53,7 +53,9 @@ class Report:
         self._layouts[f"{reading.layout} ({', '.join(details)})"] = None
         self._spare |= reading.spare
         if columns.time is not None and columns.ids_name_customers(reading.header):
-            self._customer_key = [label(reading.header, at) for at in (*columns.order, columns.time)]
+            self._customer_key = [
+                label(reading.header, at) for at in (*columns.order, columns.time)
+            ]
         self._single_items = self._single_items or reading.single_items
 
     def add(self, parts: Sequence[Purchases], baskets: Baskets) -> None:

@@ -22,7 +22,7 @@ _BEYOND_DOUBT, _BEYOND_DOUBT_IN_TWO_FILES = timedelta(days=14), timedelta(days=1
 _SURE_SHARE, _DOUBTFUL_SHARE = 0.001, 0.25
 _FIRST_LINES = 2000
 _ORDER, _START, _STORE, _FILE = map(pl.col, ("order", "start", "store", "file"))
-_HAS_CLOCK = (_START != _START.dt.truncate("1d")).fill_null(False)
+_HAS_CLOCK = (_START.dt.truncate("1d") != _START).fill_null(False)
 
 
 @dataclass
@@ -72,7 +72,9 @@ def told_apart(parts: list[Purchases], options: FileOptions, reuse: Reuse) -> li
     if options.reused_ids == "join" or not checked:
         return parts
     groups = pl.concat(
-        part.groups.select("order", "size", "store", "written_time", file=at).with_row_index("group")
+        part.groups.select("order", "size", "store", "written_time", file=at).with_row_index(
+            "group"
+        )
         for at, part in checked.items()
     ).drop_nulls("order")
     if options.reused_ids == "split":
@@ -98,7 +100,9 @@ def _visits(groups: pl.DataFrame, parts: Sequence[Purchases], options: FileOptio
     # An order's facts may stand only on its first row.
     time = pl.col("time")
     groups = groups.with_columns(pl.col("time", "store").forward_fill().over("order", "file"))
-    groups = groups.with_columns(pl.col("time", "store").backward_fill().forward_fill().over("order"))
+    groups = groups.with_columns(
+        pl.col("time", "store").backward_fill().forward_fill().over("order")
+    )
     groups = groups.sort("order", "store", "time")
     is_new = _ORDER.ne_missing(_ORDER.shift()) | _STORE.ne_missing(_STORE.shift())
     groups = groups.with_columns(visit=(is_new | (time.diff() > _PAUSE).fill_null(False)).cum_sum())
@@ -131,7 +135,9 @@ def _judged(groups: pl.DataFrame, parts: Sequence[Purchases]) -> Reuse:
     span, in_stores = _START.max() - _START.min(), _STORE.n_unique() > 1
     # The same items on another day are the order's next step, such as its shipment.
     on_days = (pl.col("visit").n_unique() > 1) & (pl.col("items").n_unique() > 1)
-    is_long = (span > _BEYOND_DOUBT) | ((_FILE.n_unique() > 1) & (span > _BEYOND_DOUBT_IN_TWO_FILES))
+    is_long = (span > _BEYOND_DOUBT) | (
+        (_FILE.n_unique() > 1) & (span > _BEYOND_DOUBT_IN_TWO_FILES)
+    )
     ids = visits.group_by("order").agg(
         is_reused=in_stores | on_days | _files_disagree(),
         sure=in_stores | (on_days & is_long.fill_null(False)),

@@ -9,6 +9,7 @@ from boughtwith.miner.files.formats.csv import Grid, has_digit, read_grid
 from boughtwith.miner.files.formats.source import PARQUET, Source
 from boughtwith.miner.files.layouts import baskets, lines, one_hot
 from boughtwith.miner.files.layouts.evidence import likely_columns
+from boughtwith.miner.files.layouts.exports import read_export
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
 from boughtwith.miner.files.reading import Reading
 
@@ -17,6 +18,8 @@ _READERS = {"lines": lines.read, "baskets": baskets.read, "onehot": one_hot.read
 
 def read_table(source: Source, options: FileOptions) -> Reading:
     grid = read_grid(source, options.separator)
+    if known := read_export(source, grid, options):
+        return known
     table = grid if source.form == PARQUET else _from_header(grid, options)
     layout = options.layout or _layout(grid, table, options)
     if table is None:
@@ -67,7 +70,9 @@ def _layout(grid: Grid, table: Grid | None, options: FileOptions) -> str:
         if not (options.item_column or options.basket_columns):
             _require_plain_baskets(grid)
         return "lines" if options.item_column else "baskets"
-    if assign(table.header, replace(options, quantity_column=NO_COLUMN)).item is None and one_hot.has_header(table, options):
+    if assign(
+        table.header, replace(options, quantity_column=NO_COLUMN)
+    ).item is None and one_hot.has_header(table, options):
         return "onehot"
     return "baskets" if baskets.has_header(table, options.item_column) else "lines"
 

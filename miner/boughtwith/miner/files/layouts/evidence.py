@@ -104,7 +104,9 @@ def _fullest(
 
 def _stands_on_first_rows(columns: Columns, cells: Cells) -> bool:
     """Whether no id repeats, and the rows without one say nothing new of an order."""
-    ids = ["|".join(key) * all(key) for key in zip(*(cells[at] for at in columns.order), strict=True)]
+    ids = [
+        "|".join(key) * all(key) for key in zip(*(cells[at] for at in columns.order), strict=True)
+    ]
     items = cells[columns.item or 0]
     later = [at for at, order in enumerate(ids) if not order and items[at]]
     if not later or later == [len(ids) - 1] or not ids[0]:  # the last row may be a total
