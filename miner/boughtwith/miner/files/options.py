@@ -9,7 +9,7 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 ReusedIds = Literal["split", "join"]
 
 NO_COLUMN = "none"
-"""Given as the time, quantity, status, event or customer column, it has the file read without one."""
+"""Given in place of a column that a file may lack, it has the file read without one."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from boughtwith.miner.catalog.catalog import Suspicion
 from boughtwith.miner.catalog.names import is_non_product
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files import non_products
-from boughtwith.miner.files.cleaning.purchases import WITHOUT, Purchases
+from boughtwith.miner.files.cleaning.purchases import Purchases
 from boughtwith.miner.files.cleaning.reused_ids import Reuse
 from boughtwith.miner.files.columns import advice, label, plain
 from boughtwith.miner.files.layouts.list_cells import LIST_MARKS
@@ -38,6 +38,7 @@ class Report:
         self.items: set[str] = set()
         self.orders = 0
         self.reuse = Reuse()
+        self._lacking = Counter[str]()
         self._spare: dict[str, str] = {}
         self._customer_key: list[str] = []
 
@@ -68,6 +69,7 @@ class Report:
             self._shared += ids.filter(ids.is_duplicated()).n_unique()
         for part in parts:
             self._left_out += part.left_out
+            self._lacking += part.lacking
             self._no_sale += part.no_sale
             self._rounded += int(
                 part.groups["size"].filter(part.groups["customer_is_rounded"]).sum()
@@ -84,6 +86,7 @@ class Report:
         self.items |= other.items
         self.reuse.add(other.reuse)
         self._left_out += other._left_out
+        self._lacking += other._lacking
         self._no_sale += other._no_sale
         self._add_names([other._names])
         self._add_signs([other._signs])
@@ -102,9 +105,9 @@ class Report:
     def refuse_misreading(self, *, may_be_empty: bool = False) -> None:
         """Once all is read, stop if the result shows that the files mean something else."""
         for role, options in self._spare.items():
-            if (lost := self._left_out[WITHOUT[role]]) > self._lines + self._no_sale.total():
+            if (lost := self._lacking[role]) > self._lines + self._no_sale.total():
                 raise InputError(
-                    f"{self._subject} has {counted(lost, 'row')} {WITHOUT[role]}, which is most "
+                    f"{self._subject} has {counted(lost, 'row')} without an {role} id, which is most "
                     f"of them, but another column is filled; pass {options}"
                 )
         if not (self.orders or may_be_empty):

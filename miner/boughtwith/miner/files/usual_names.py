@@ -141,8 +141,6 @@ PRICE = [
     *_names("einzelpreis preis prixunitaire prix preciounitario precio prezzounitario prezzo"),
     *_names("prijs precounitario preco"),
 ]
-KNOWN = frozenset(
-    [*ORDER, *ITEM, *NAME, *ITEM_LIST, *TIME, *QUANTITY, *CUSTOMER, *MONEY]
-    + _joined("lineitem", "sku name quantity")
-)
+_LINE = _joined("lineitem", "sku name quantity")
+KNOWN = frozenset(ORDER + ITEM + NAME + ITEM_LIST + TIME + QUANTITY + CUSTOMER + MONEY + _LINE)
 """The names by which a header is told from a basket."""

@@ -33,6 +33,7 @@ def with_places(reading: Reading, options: FileOptions, sliced: Source | None) -
     is_item = (item != "").cast(pl.UInt64)
     checks = item.map_batches(_checksums, pl.UInt64, is_elementwise=True).cum_sum()
     place = (is_item.cum_sum() - is_item) * 2**_CHECK_BITS + checks % 2**_CHECK_BITS
+    place = pl.when(pl.col("row").ne_missing(pl.col("row").shift())).then(place).forward_fill()
     first = reading.lines.head(_FIRST_LINES).with_columns(item).filter(item != "").collect()
     first = first.filter(pl.col("row").rle_id() < _FIRST_BASKETS)
     start = first.select(pl.col("row").rle_id(), "item")

@@ -26,7 +26,6 @@ from boughtwith.miner.files.values import (
 
 _BATCH_LINES = 2**18
 _FACTS = "order", "time", "written_time", "updated", "store", "customer", *NO_SALE
-WITHOUT = {"item": "without an item", "order": "without an order id"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,8 @@ class Purchases:
     signs: pl.DataFrame
     """What `non_products` judges by."""
     left_out: Counter[str]
+    lacking: Counter[str]
+    """How many rows have an order id but no `item`, and an item but no `order` id."""
     no_sale: Counter[tuple[str, str]] = field(default_factory=Counter)
     """For each of `NO_SALE`, how many `orders` and `rows` were left out for that."""
     origin: str | None = None
@@ -62,20 +63,26 @@ def collect_purchases(reading: Reading, progress: Callable[[int], object]) -> Pu
         skipped = skipped[starts] if len(skipped) else skipped
     else:
         empty = ~kept
+    empty = empty & ~skipped if len(skipped) else empty
     left_out["of another kind than purchases"] = int(np.count_nonzero(skipped))
-    left_out[WITHOUT["item"]] = int(np.count_nonzero(empty & ~skipped if len(skipped) else empty))
+    left_out["without an item"] = int(np.count_nonzero(empty))
 
     def keep(passes: NDArray[np.bool_], reason: str) -> None:
         before = np.count_nonzero(kept)
         np.logical_and(kept, passes, out=kept)
         left_out[reason] = int(before - np.count_nonzero(kept))
 
+    lacking = Counter[str]()
     if "order" in groups.columns:
         groups = groups.with_columns(
             clean_ids(groups["order"], NO_ORDER_ID, non_numeric="order" in reading.non_numeric)
         )
-        if groups["order"].has_nulls():
-            keep(np.repeat(groups["order"].is_not_null().to_numpy(), sizes), WITHOUT["order"])
+        has_id = groups["order"].is_not_null().to_numpy()
+        if not has_id.all():
+            keep(np.repeat(has_id, sizes), "without an order id")
+        if "item" in reading.spare and left_out["without an item"]:
+            lacking["item"] = int(np.count_nonzero(empty & np.repeat(has_id, sizes)))
+        lacking["order"] = left_out["without an order id"]
     if quantities is not None:
         bought = is_purchase(quantities.texts)
         if bought.has_nulls() and (bad := kept & quantities.where(bought.is_null())).any():
@@ -87,7 +94,7 @@ def collect_purchases(reading: Reading, progress: Callable[[int], object]) -> Pu
     groups = groups.with_columns(size=sizes - np.bincount(dropped, minlength=len(sizes)))
     names = names.with_columns(item=item_ids.gather(names["item"]))
     signs = signs.with_columns(item=item_ids.gather(signs["item"]))
-    return Purchases(groups, items.codes[kept], item_ids, names, signs, +left_out)
+    return Purchases(groups, items.codes[kept], item_ids, names, signs, +left_out, lacking)
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ def told_apart(parts: list[Purchases], options: FileOptions, reuse: Reuse) -> li
 
 
 def _visits(groups: pl.DataFrame, parts: Sequence[Purchases], options: FileOptions) -> pl.DataFrame:
-    """Each group with its `visit`, and the `start` and a hash of the `items` of that in its file."""
+    """Each group with its `visit`, and that visit's `start` and hashed `items` in its file."""
     # Each file has its own way of writing dates.
     options = replace(options, date_order=None) if len(parts) > 1 else options
     groups = pl.concat(

@@ -114,7 +114,8 @@ def _require_plain_baskets(grid: Grid) -> None:
                 if likely := likely_columns(start.header, start.columns()):
                     raise InputError(f"{cause}; pass {likely}")
                 raise InputError(
-                    f"{cause}; name the columns with `basket_columns` and `item_column`, {otherwise}"
+                    f"{cause}; name its columns with `basket_columns` and `item_column`, "
+                    + otherwise
                 )
             break
         for table in (grid.without_header(), grid):
