@@ -5,6 +5,7 @@ from contextlib import closing
 from boughtwith.service.reminer.window import Window
 from boughtwith.service.store.chunks import ChunkStreams
 from boughtwith.service.store.connection import Store
+from boughtwith.service.store.imports import read_standing
 from boughtwith.service.store.rules.loading import load_version
 from boughtwith.service.store.rules.versions import live_version
 
@@ -13,6 +14,7 @@ def stored_baskets(settings):
     """Each order's items, as a new re-miner finds them."""
     window = Window(settings)
     with closing(Store(settings)) as store:
+        window.follow(read_standing(store))
         window.add(ChunkStreams(store).read_new())
     return dict(window.rows.filter("current").select("order", "items").iter_rows())
 

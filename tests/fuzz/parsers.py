@@ -16,7 +16,13 @@ from boughtwith.miner.files.large.external_sort import sort_on_disk
 from boughtwith.miner.files.products.reader import read_catalog
 from boughtwith.service.domain.catalog_updates import UPDATE
 from boughtwith.service.domain.errors import InvalidInputError
-from boughtwith.service.importing.checkouts import batches, check_limits, saved_at
+from boughtwith.service.importing.checkouts import (
+    Sending,
+    batches,
+    check_limits,
+    event_lines,
+    saved_at,
+)
 from boughtwith.service.ingest.batches import parse_records, parse_updates
 from tests.service.pipeline import DAY, NOW, Pipeline, add, cancel, checkout, remove, sale, update
 
@@ -59,7 +65,7 @@ def _file_target(read):
 def _import(path, options):
     with sort_on_disk([path], options) as orders:
         check_limits(orders, saved := saved_at([path]))
-        for count, body in batches(orders, saved, None):
+        for count, body in batches(event_lines(orders, Sending(saved, import_id=1))):
             with suppress(InvalidInputError):
                 assert len(parse_records(body)) == count
 

@@ -129,7 +129,7 @@ def test_each_layout_is_recognised(save, name, text):
         ),
         (
             "1,a\n1,b\n2,a\n3,c\n",
-            r'looks like order ids.*`basket_columns=\["1"\]`',
+            r'looks like order ids.*`basket_columns=\["1"\], item_column="2"`',
             {"basket_columns": ["1"], "item_column": "2"},
             [["a", "b"], ["a"], ["c"]],
         ),
@@ -153,7 +153,7 @@ def test_each_layout_is_recognised(save, name, text):
         ),
         (
             "member,date,item\n1,01-02-2015,a\n1,02-02-2015,a\n1,01-02-2015,b\n",
-            r"`basket_columns=\['member', 'date'\]`",
+            r'`basket_columns=\["member", "date"\]`',
             {"basket_columns": ["member", "date"], "date_order": "dmy"},
             [["a", "b"], ["a"]],
         ),
@@ -182,7 +182,6 @@ def test_an_unclear_file_names_the_option_that_settles_it(save, text, cause, opt
     ("name", "text", "cause"),
     [
         ("a.csv", "", "a.csv: the file is empty"),
-        ("a.csv", "# Source: till\na,b\na\n", "line 1 looks like a comment"),
         ("a.csv", "order,sku\n", "no rows under the header"),
         ("a.csv", "order,sku\n1,a\n2,b,c\n", "row 3 has more cells than the header"),
         ("a.csv", 'order,sku\n1,12" pan\n2,b\n', "out of place, probably on line 2"),

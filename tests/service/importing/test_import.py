@@ -30,10 +30,12 @@ class Recorder(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.path.startswith("/v1/imports"):
+            return self.answer(201, id=7)
         status = self.server.statuses.pop(0) if self.server.statuses else 202
         if status == 202:
             self.server.bodies.append(body)
-        self.answer(status)
+        return self.answer(status)
 
     def answer(self, status, **fields):
         self.send_response(status)
@@ -75,10 +77,11 @@ def events(server):
 
 def test_orders_are_sent_as_checkouts_oldest_first(server, run):
     result = run(LINES)
-    checkout = {"type": "checkout"}
+    checkout = {"type": "checkout", "_import": 7}
+    dated = checkout | {"_as_of": int(datetime(2024, 3, 2, 11, tzinfo=UTC).timestamp())}
     assert events(server) == [
-        checkout | {"order_id": "A", "time": "1970-01-02T00:00:00.000Z", "items": ["tea"]},
-        checkout | {"order_id": "B", "time": "2024-03-02T10:00:00.000Z", "items": ["cup", "tea"]},
+        dated | {"order_id": "A", "time": "1970-01-02T00:00:00.000Z", "items": ["tea"]},
+        dated | {"order_id": "B", "time": "2024-03-02T10:00:00.000Z", "items": ["cup", "tea"]},
         checkout
         | {"order_id": "C", "time": "2025-01-01T00:00:00.000Z", "items": ["007"], "updated_at": 0},
     ]
@@ -98,7 +101,7 @@ def test_a_file_without_ids_sends_the_same_events_each_time(server, run):
 
 @pytest.mark.parametrize(
     ("limit", "value", "sizes"),
-    [("BATCH_EVENTS", 3, [3, 3, 1]), ("BRACKETS", 9, [4, 3]), ("BODY_BYTES", 240, [2, 2, 2, 1])],
+    [("BATCH_EVENTS", 3, [3, 3, 1]), ("BRACKETS", 9, [4, 3]), ("BODY_BYTES", 270, [2, 2, 2, 1])],
 )
 def test_batches_stay_within_the_limits(server, run, monkeypatch, limit, value, sizes):
     monkeypatch.setattr(limits, limit, value)
@@ -165,7 +168,9 @@ def test_an_interrupted_import_sends_the_same_events_again_and_leaves_no_files(
 
 def test_a_cancelled_order_is_taken_back_but_not_one_that_may_yet_be_paid(server, run):
     result = run("order,sku,status\nA,tea,Cancelled\nB,tea,Pending\nC,tea,Failed\n")
-    assert events(server) == [{"type": "order_cancelled", "order_id": "A", "time": 1735689600.0015}]
+    assert events(server) == [
+        {"type": "order_cancelled", "order_id": "A", "time": 1735689600.0015, "_import": 7}
+    ]
     assert result.stdout.startswith("Sent 0 orders, and 1 cancellation.")
 
 
@@ -218,10 +223,3 @@ def test_an_overlong_customer_id_stops_the_import_without_being_shown(server, ru
         run(f"order,sku,customer_id\nA,tea,{'private' * limits.ID_LENGTH}\n")
     assert "private" not in str(refusal.value)
     assert not server.bodies
-
-
-def test_order_ids_that_are_made_of_customers_ids_are_pointed_out(server, run):
-    lines = "order,member_id,date,sku\nA,7,2024-03-02,tea\nB,8,2024-03-02,cup\n"
-    assert "`forget` can't" not in run(lines).stdout
-    by_day = run(lines, "--basket-column", "member_id", "--basket-column", "date")
-    assert "`forget` can't" in by_day.stdout

@@ -126,7 +126,9 @@ def _events(orders: OrdersOnDisk, sending: Sending) -> Iterator[pl.DataFrame]:
     time, span = pl.col("time"), sending.span
     edited = pl.col("updated_at").dt.epoch("s").clip(0, int(sending.saved))
     newest = pl.lit(span.last) if span and sending.is_one_file else time
-    stood = pl.max_horizontal(edited, span.last.timestamp()) if span and orders.has_statuses else None
+    stood = (
+        pl.max_horizontal(edited, span.last.timestamp()) if span and orders.has_statuses else None
+    )
     updated = pl.when(time.is_null()).then(0.0).otherwise(stood)
     as_of = pl.when(time.is_not_null()).then(
         pl.max_horizontal(_exported_by(newest, sending), edited + 1)

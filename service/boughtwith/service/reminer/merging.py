@@ -31,8 +31,8 @@ def resolve(rows: pl.DataFrame, customer: pl.Expr, final_until: int) -> pl.DataF
     """Drop the rows that can never count again, and mark each sale's basket as `current`.
 
     A basket's `buyer` is the `customer` of its order's latest row that names one, since a shop's
-    export may lack the customer that its webhook gave. If an order has several rows and one is of
-    an import after `final_until`, all stay and are `held`: an undo may need any of them.
+    export may lack the customer that its webhook gave. Imports after `final_until` can be undone.
+    So their rows stay, with those that would count without them, and all of these are `held`.
     """
     repeated = rows["order"].is_duplicated()
     single = {"current": _IS_FILLED, "buyer": customer, "held": False}
@@ -47,7 +47,12 @@ def resolve(rows: pl.DataFrame, customer: pl.Expr, final_until: int) -> pl.DataF
     held = ((_IMPORT.max() > final_until) & (pl.len() > 1)).over("order")
     contested = contested.with_columns(held=held)
     kept = _needed(contested, customer)
-    spare = contested.filter("held").join(kept, "rank", how="anti")
+    beneath = contested.filter("held", final_until >= _IMPORT)
+    beneath = beneath.filter(pl.col("order").is_duplicated())
+    useless = beneath.join(_needed(beneath, customer), "rank", how="anti")
+    spare = contested.filter("held").join(
+        pl.concat([kept[["rank"]], useless[["rank"]]]), "rank", how="anti"
+    )
     spare = spare.with_columns(current=False, buyer=customer)
     alone = rows.filter(~repeated).with_columns(**single)
     return pl.concat([alone, kept.select(alone.columns), spare.select(alone.columns)])

@@ -1,0 +1,88 @@
+"""An id stands for one order: reused ones stop the reading, and made-up ones last."""
+
+import pytest
+
+from boughtwith.miner.errors import InputError
+
+BASKETS = [["a", "b"], ["c"], ["a", "d"], ["b", "e"]]
+
+
+def till(header, keys):
+    rows = (
+        f"{key},{item}\n" for key, basket in zip(keys, BASKETS, strict=False) for item in basket
+    )
+    return f"{header},sku\n" + "".join(rows)
+
+
+DAYS = ["1,2024-05-01", "2,2024-05-01", "1,2024-05-02", "2,2024-05-02"]
+REUSED = {
+    "each day": [till("receipt,date", DAYS)],
+    "sorted by id": [till("receipt,date", sorted(DAYS))],
+    "once, months later": [till("receipt,date", [*DAYS[:2], "3,2024-05-02", "1,2024-08-02"])],
+    "in two stores": [till("receipt,store", ["1,N", "2,N", "1,S", "2,S"])],
+    "at two tills": [till("receipt,store,till", ["1,N,1", "2,N,1", "1,N,2", "2,N,2"])],
+    "in two files": [till("receipt", "12"), "receipt,sku\n1,a\n1,d\n2,b\n2,e\n"],
+    "in two dated files": [
+        till("receipt,date", DAYS[:2]),
+        "receipt,date,sku\n1,2024-05-09,a\n1,,d\n3,2024-05-09,b\n3,,e\n",
+    ],
+    "around midnight": [
+        "receipt,time,sku\n1,2024-05-01 23:59,a\n1,2024-05-02 00:01,b\n2,2024-05-02 00:30,c\n"
+        "1,2024-05-02 22:00,a\n1,2024-05-02 22:01,d\n2,2024-05-02 23:00,b\n2,2024-05-02 23:00,e\n"
+    ],
+}
+
+
+@pytest.mark.parametrize("how", REUSED)
+def test_reused_ids_stop_the_reading_and_can_be_split(read, how):
+    with pytest.raises(InputError, match=r"'1' is used .* and .*`reused_ids=\"split\"`"):
+        read(*REUSED[how])
+    assert sorted(read(*REUSED[how], reused_ids="split").values()) == sorted(BASKETS)
+    assert len(read(*REUSED[how], reused_ids="join")) < len(BASKETS)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        ["order,date,sku\n1,2024-05-01,a\n1,2024-05-02,b\n2,2024-05-02,c\n"],
+        ["order,date,sku\n1,2024-05-01 23:59,a\n1,2024-05-02 00:01,b\n2,2024-05-02 23:59,c\n"],
+        ["order,date,sku,qty\n1,2024-05-01,a,1\n1,2024-05-01,b,1\n2,,c,1\n1,2024-08-01,a,-1\n"],
+        [
+            "order,date,sku,status\n"
+            + "".join(
+                f"1,2024-05-{day},a,{step}\n1,2024-05-{day},b,{step}\n2,2024-05-{day},c,{step}\n"
+                for day, step in (("01", "paid"), ("25", "shipped"))
+            )
+        ],
+        [till("order", "12"), till("order", "12")],
+    ],
+    ids=["midnight", "midnight by the clock", "a return", "paid and shipped", "exported twice"],
+)
+def test_one_order_on_several_days_or_in_several_files_stays_one(read, files):
+    assert read(*files) == {"1": ["a", "b"], "2": ["c"]}
+
+
+def test_a_cancellation_holds_only_for_its_own_use_of_an_id(read):
+    text = "receipt,date,status,sku\n1,2024-05-01,paid,a\n1,2024-06-01,void,b\n"
+    assert read(text, reused_ids="split") == {"1|2024-05-01": ["a"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "more"),
+    [
+        ("a,b\na,b\nc\na,b\n", "a,b\nd\n"),
+        ("a,b,c\n1,1,0\n1,1,0\n0,0,1\n1,1,0\n", "1,1,0\n1,0,0\n"),
+        ("date,items\n" + "2024-05-01,a|b\n" * 4, "2024-05-02,a|b\n2024-05-02,c\n"),
+    ],
+)
+def test_made_up_ids_outlast_more_rows_and_another_way_of_saving(read, text, more):
+    before = read(text)
+    after = read("\ufeff" + (text + more).replace(",", ";").replace("\n", "\r\n\r\n"))
+    assert (len(before), len(after)) == (4, 6)
+    assert before.items() <= after.items()
+
+
+def test_files_that_share_baskets_do_not_share_made_up_ids(read):
+    assert read("a,b\nc\na\na,b\n").keys().isdisjoint(read("a,b\nc\nb\na,b\n"))
+    may, june = ("date,items\n" + f"2024-0{month}-01,a|b\n" * 3 for month in "56")
+    assert read(may).keys().isdisjoint(read(june))
