@@ -140,10 +140,10 @@ def test_each_layout_is_recognised(save, name, text):
             [["a", "b"], ["a"], ["b", "c"]],
         ),
         (
-            "a,b\nc,d\nc,e\n",
+            "a,b\nc,d\nd,e\n",
             '`layout="baskets"`',
             {"layout": "baskets"},
-            [["a", "b"], ["c", "d"], ["c", "e"]],
+            [["a", "b"], ["c", "d"], ["d", "e"]],
         ),
         (
             "Sales\n\na,b\na\nb\n",

@@ -93,6 +93,9 @@ SHAPES = {
             *(("frozenset({{{items}}})", ", "), ("c({items})", ", ")),
         ]
     },
+    "arrays over several lines": rows("order,items", '{n},"[{items}]"', "'{item}'", "\n "),
+    "a line of a cell each": rows("order,items", '{n},"{items}"', mark="\n"),
+    "lists under a singular name": rows("order,Product", '{n},"[{items}]"', "'{item}'", ", "),
     "a dictionary": rows("order,items", '{n},"{{{items}}}"', "'{item}': {count}", ", "),
     "labelled entries": rows("order,items", "{n},{items}", "name:X;sku:{item};price:4", "|"),
     "items beside quantities": rows(

@@ -9,7 +9,7 @@ from boughtwith.service.cli import make_app
 @pytest.mark.parametrize(
     ("content", "keywords", "flags"),
     [
-        ("a,b\nc,d\nc,e\n", '`layout="baskets"`', "pass --layout baskets if"),
+        ("a,b\nc,d\nd,e\n", '`layout="baskets"`', "pass --layout baskets if"),
         (
             "nr,what\n1,a\n1,b\n2,a\n",
             'item_column="what"',

@@ -107,8 +107,8 @@ class Report:
         for role, options in self._spare.items():
             if (lost := self._lacking[role]) > self._lines + self._no_sale.total():
                 raise InputError(
-                    f"{self._subject} has {counted(lost, 'row')} without an {role} id, which is most "
-                    f"of them, but another column is filled; pass {options}"
+                    f"{self._subject} has {counted(lost, 'row')} without an {role} id, "
+                    f"which is most of them, but another column is filled; pass {options}"
                 )
         if not (self.orders or may_be_empty):
             raise InputError(f"no purchases were found. {self}")
@@ -141,7 +141,7 @@ class Report:
         if plain(column) in ITEM_LIST and all(is_count):
             raise InputError(
                 f"{cause} may only count them; name the product's column with `item_column`, "
-                'or pass `layout="lines"` if they are ids'
+                "or set `layout` to lines if they are ids"
             )
 
     def names(self) -> dict[str, str]:

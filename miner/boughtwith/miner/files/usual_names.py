@@ -94,6 +94,7 @@ DATE_OR_DATA = "data"
 QUANTITY = [
     *_names("quantity qty", "ordered sold"),
     *_names("orderquantity orderqty itemquantity itemqty productquantity productqty units"),
+    *_joined("transaction sale sales sold line lineitem purchase purchased net", "quantity qty"),
     *_names("itemspurchased unitssold pieces pcs menge bestellmenge anzahl stuckzahl stuck"),
     *_names("quantite qte cantidad cant unidades quantidade qtd qtde quantita qta aantal"),
     "hoeveelheid",
@@ -122,7 +123,7 @@ MAYBE_EVENT = [
 """These do if their values are known kinds of event."""
 STORE = [
     *_names("store shop branch outlet till register terminal", "id number no nr code name"),
-    *_names("posid locationid"),
+    *_names("posid locationid location storelocation salesoutletid"),
     *_id_of(places := "filiale kasse magasin caisse tienda sucursal caja loja negozio winkel"),
     *_names(f"{places} caixa cassa kassa filiaal"),
 ]

@@ -157,7 +157,7 @@ def _fit(grid: Grid) -> tuple[int, int]:
 
 
 def _split(lines: list[str], separator: str) -> Grid:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
     rows, spans, before = [], [], 0
     for row in reader:
         cells = [cell.strip() for cell in row]

@@ -66,7 +66,8 @@ def replayed(source: Source, options: FileOptions) -> Source:
                 del cancelled[order]  # it was restored
             time = event.time and datetime.fromtimestamp(event.time, UTC).isoformat()
             customer = "" if event.customer in forgotten else event.customer
-            writer.writerows((order, time, customer, item, "") for item in event.items or ())
+            status = "cancelled" * (cancelled.pop(order, None) is not None)
+            writer.writerows((order, time, customer, item, status) for item in event.items or ())
         writer.writerows((order, "", "", "", "cancelled") for order in cancelled if order)
     if not (orders or cancelled):
         raise InputError("none of these events is a checkout with items")

@@ -10,16 +10,17 @@ from boughtwith.miner.files.columns import (
     assign,
     customer_in,
     find,
+    find_all,
     named,
     plain,
 )
 from boughtwith.miner.files.formats.csv import COMMENT, Grid, has_comments
-from boughtwith.miner.files.formats.csv_rows import unquoted
+from boughtwith.miner.files.formats.csv_rows import TOO_LONG, cell, scan_cells, unquoted
 from boughtwith.miner.files.formats.source import Source
-from boughtwith.miner.files.layouts.list_cells import ListSyntax, escaped, list_mark
+from boughtwith.miner.files.layouts.list_cells import ListSyntax, are_lists, escaped, list_mark
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
 from boughtwith.miner.files.reading import Reading, roles
-from boughtwith.miner.files.usual_names import ITEM_LIST, QUANTITY, ROW_ID
+from boughtwith.miner.files.usual_names import ITEM, ITEM_LIST, NAME, QUANTITY, ROW_ID
 
 _OPEN_QUOTE = {"open_quote": "opens a quote that it does not close; keep each basket on one line"}
 
@@ -28,8 +29,11 @@ def has_header(table: Grid, item_column: str | None = None) -> bool:
     """Whether the first row names columns of items, or one column that lists them."""
     if item_column:
         at = named(table.header, item_column, "`item_column`")
-        return plain(table.header[at]) in ITEM_LIST and _holds_lists(table, at)
+        is_named = plain(table.header[at]) in ITEM_LIST
+        return are_lists(table.column(at)) or (is_named and _holds_lists(table, at))
     if table.numbered_columns():
+        return True
+    if any(are_lists(table.column(at)) for at in find_all(table.header, ITEM + NAME)[:1]):
         return True
     listed = find(table.header, ITEM_LIST)
     return listed is not None and _holds_lists(table, listed)
@@ -67,16 +71,17 @@ def read(source: Source, table: Grid, options: FileOptions) -> Reading:
         listed = 0 if len(header) == 1 else None
 
     found = roles(columns, lambda at: cells.list.get(at, null_on_oob=True))
-    rows = source.scan_lines().filter(pl.col("row") > table.spans[0].last)
-    if has_comments(source.head):
-        rows = rows.filter(~pl.col("line").str.contains(f"^(?:{COMMENT})"))
-    lines = (
-        rows.with_columns(cells=_split(pl.col("line"), table.separator))
-        .select("row", open_quote=_opens_quote(table.separator), item=items, **counts, **found)
-        .explode("item", *counts, empty_as_null=True)
-    )
     sample = ([row[at] for at in positions if at < len(row)] for row in table.rows[1:])
     syntax = ListSyntax.of(sample, may_split=listed is not None)
+    # NumPy wraps a long list over several lines.
+    wraps = syntax.mark == " " or any(span.last > span.first for span in table.spans)
+    if syntax.splits and wraps and longest == len(header):
+        faults, rows = TOO_LONG, scan_cells(source, table)
+        rows = rows.with_columns(cells=pl.concat_list(map(cell, range(longest))))
+    else:
+        faults, rows = _OPEN_QUOTE, _ragged_rows(source, table)
+    lines = rows.select("row", *faults, item=items, **counts, **found)
+    lines = lines.explode("item", *counts, empty_as_null=True)
     lines = syntax.entries(lines)
     details = [table.separated, *columns.describe(header), *syntax.details]
     is_unsettled = listed is not None and not (syntax.splits or options.layout)
@@ -88,9 +93,19 @@ def read(source: Source, table: Grid, options: FileOptions) -> Reading:
         details,
         header,
         columns,
-        faults=_OPEN_QUOTE,
+        faults=faults,
         single_items=single_items,
         may_number_rows=columns.may_number_rows(header),
+    )
+
+
+def _ragged_rows(source: Source, table: Grid) -> pl.LazyFrame:
+    line = pl.col("line")
+    rows = source.scan_lines().filter(pl.col("row") > table.spans[0].last)
+    if has_comments(source.head):
+        rows = rows.filter(~line.str.contains(f"^(?:{COMMENT})"))
+    return rows.with_columns(
+        cells=_split(line, table.separator), open_quote=_opens_quote(table.separator)
     )
 
 

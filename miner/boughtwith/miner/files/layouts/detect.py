@@ -97,9 +97,15 @@ def _heads_its_columns(grid: Grid) -> bool:
     )
 
 
+def _columns_share_words(grid: Grid) -> bool:
+    """As baskets do, whose items may stand anywhere, and a table's columns don't."""
+    first, *others = grid.columns()
+    return any(not has_digit(cell) for its in others for cell in set(its) & set(first) if cell)
+
+
 def _require_plain_baskets(grid: Grid) -> None:
     """Refuse to take column names, order ids or a title for items."""
-    otherwise = 'or pass `layout="baskets"` if every cell is an item'
+    otherwise = "or set `layout` to baskets if every cell is an item"
     if _heads_its_columns(grid):
         raise InputError(
             f"line {grid.spans[0].first} may be a header ({listing(grid.header)}), since each "
@@ -113,6 +119,8 @@ def _require_plain_baskets(grid: Grid) -> None:
                 cause = f"line {start.spans[0].first} may be a header ({listing(start.header)})"
                 if likely := likely_columns(start.header, start.columns()):
                     raise InputError(f"{cause}; pass {likely}")
+                if _columns_share_words(start):
+                    otherwise = f"or pass {advice(layout='baskets')} if every cell is an item"
                 raise InputError(
                     f"{cause}; name its columns with `basket_columns` and `item_column`, "
                     + otherwise

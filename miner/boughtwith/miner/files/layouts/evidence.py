@@ -60,7 +60,7 @@ def judged(columns: Columns, header: list[str], cells: Cells, options: FileOptio
             spare["order"] = advice(basket_columns=[label(header, other)])
     if not options.item_column:
         orders = zip(*(cells[at] for at in columns.order), strict=True)
-        refuse_line_numbers(header[item], zip(orders, cells[item], strict=True))
+        refuse_line_numbers(header[item], zip(orders, cells[item], strict=True), spare.get("item"))
     return Judgement(_with_unnamed_roles(columns, header, cells, options), fills_down, spare)
 
 
@@ -201,7 +201,9 @@ def _unclear(columns: Columns, header: list[str], cells: Cells) -> InputError:
     return InputError(f"can't tell the order's column {among}; {cure}")
 
 
-def refuse_line_numbers(name: str, lines: Iterable[tuple[object, object]]) -> None:
+def refuse_line_numbers(
+    name: str, lines: Iterable[tuple[object, object]], instead: str | None = None
+) -> None:
     """Stop if a column such as `Item #` runs 1, 2, … or 10, 20, … within each order."""
     if not plain(name.rpartition(".")[2]).startswith("item"):
         return
@@ -219,7 +221,8 @@ def refuse_line_numbers(name: str, lines: Iterable[tuple[object, object]]) -> No
             for items in orders.values()
         )
         if counting >= 0.9 * len(orders):  # a deleted line leaves a gap
+            cure = "name the product's column with `item_column`, even if it is this one"
             raise InputError(
                 f"{name!r} seems to number the lines of each order; "
-                "name the product's column with `item_column`, even if it is this one"
+                + (f"pass {instead}, or else {cure}" if instead else cure)
             )

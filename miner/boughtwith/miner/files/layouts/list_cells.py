@@ -13,8 +13,8 @@ from boughtwith.miner.files.columns import find_all
 from boughtwith.miner.files.usual_names import BARE_NAME, ITEM, NAME
 
 LIST_MARKS = ",;|"
-_BRACKETS = r"""^\s*(?:(?:frozenset|set|array|list|c)?\(\s*([\[{'"].*)\)|(.*?))\s*$"""
-_INNER_BRACKETS = r"^[\[{](.*)[\]}]$"
+_BRACKETS = r"""(?s)^\s*(?:(?:frozenset|set|array|list|c)?\(\s*([\[{'"].*)\)|(.*?))\s*$"""
+_INNER_BRACKETS = r"(?s)^[\[{](.*)[\]}]$"
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _ARRAY = re.compile(rf"\[\s*(?:{_QUOTED}|\d+)(?:\s+(?:{_QUOTED}|\d+))+\s*\]")
 """As NumPy prints one."""
@@ -97,10 +97,17 @@ class ListSyntax:
 def list_mark(cells: list[str]) -> str | None:
     if any(map(_ARRAY.fullmatch, cells)):
         return " "
-    counts = {mark: sum(mark in cell for cell in cells) for mark in LIST_MARKS}
+    counts = {mark: sum(mark in cell for cell in cells) for mark in f"{LIST_MARKS}\n"}
     mark = max(counts, key=counts.__getitem__)
-    is_bracketed = cells and all(re.fullmatch(r"[\[{].*[\]}]", cell) for cell in cells)
-    return mark if counts[mark] or is_bracketed else None
+    return mark if counts[mark] or are_lists(cells) else None
+
+
+def are_lists(cells: list[str]) -> bool:
+    """Whether all are written as Python or JSON writes a list of texts."""
+    lists = [
+        re.fullmatch(r"""(?s)[\[{(]\s*(['"].*['"],?\s*)?[\]})]""", cell) for cell in cells if cell
+    ]
+    return bool(lists) and all(lists)
 
 
 def escaped(mark: str) -> str:
@@ -110,7 +117,7 @@ def escaped(mark: str) -> str:
 def _split(cell: pl.Expr, mark: str) -> pl.Expr:
     """The entries of `tea, cup`, `{tea,cup}`, `['tea' 'cup']` or `frozenset({'tea', 'cup'})`."""
     inside = cell.str.replace(_BRACKETS, "$1$2").str.replace(_INNER_BRACKETS, "$1")
-    mark = escaped(mark)
+    mark = r"\s" if mark == " " else escaped(mark)
     parts = inside.str.extract_all(rf"\s*(?:{_QUOTED})[^{mark}]*|[^{mark}]+")
     return parts.list.eval(_unquoted(pl.element()))
 

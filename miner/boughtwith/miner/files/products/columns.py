@@ -8,8 +8,9 @@ from typing import Any
 import polars as pl
 
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.files.columns import ITEM, NAME, find, listing, named, plain
+from boughtwith.miner.files.columns import find, listing, named, plain
 from boughtwith.miner.files.exports.profiles import ESCAPED
+from boughtwith.miner.files.usual_names import ITEM, NAME
 from boughtwith.miner.files.values import is_purchase
 
 # Each list is in order of preference, and spelt as `plain` leaves a name.
