@@ -19,6 +19,12 @@ def catalog(
         ),
     ],
     *,
+    sync: Annotated[
+        bool, typer.Option("--sync", help="The file is the whole range: stop showing the rest.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")
+    ] = False,
     item_column: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The item's id, as in the orders.")
     ] = None,
@@ -36,8 +42,9 @@ def catalog(
 ) -> None:
     """Set items' names, categories, parents, availability and pins, or hide or ignore them.
 
-    A missing column or item changes nothing, and an empty cell clears its field. The whole file
-    is checked before anything is sent.
+    A platform's product export is read as that platform means it. A missing column changes
+    nothing, nor does a missing item without --sync, and an empty cell clears its field. The whole
+    file is checked before anything is sent.
 
     Example: boughtwith catalog products.csv
     """
@@ -52,5 +59,14 @@ def catalog(
         date_order=date_order,
     )
     with flags_in_errors(), connect(data_dir) as client:
-        sent, changed = import_catalog(client, file, options, terminal)
-    print(f"Sent {counted(sent, 'item')}, of which {changed:,} changed.")
+        done = import_catalog(client, file, options, terminal, dry_run=dry_run, full_sync=sync)
+    items, changed = counted(done.new + done.changed + done.same, "item"), done.new + done.changed
+    if dry_run:
+        print(f"Of {items}, {done.new:,} new, {done.changed:,} changed and {done.same:,} the same.")
+    else:
+        print(f"Sent {items}, of which {changed:,} changed.")
+    if sync:
+        verb = "Would stop" if dry_run else "Stopped"
+        print(f"{verb} showing {counted(done.missing, 'item')} that the file lacks.")
+    undo = f"To take it back: boughtwith import --undo {done.import_id}"
+    terminal.tell("Nothing was sent." if dry_run else undo)
