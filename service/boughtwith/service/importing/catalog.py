@@ -1,47 +1,63 @@
-"""Sending a catalogue file, or other updates of items, to a running service."""
+"""Sending a catalogue file to a running service."""
 
-from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import to_json
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.options import FileOptions
+from boughtwith.miner.files.products.reader import read_catalog
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import UPDATE, describe_update
-from boughtwith.service.importing.client import CATALOG_PATH, Client
-from boughtwith.service.importing.sending import Display, batched, post_all, post_with_retries
+from boughtwith.service.importing.client import Client
+from boughtwith.service.importing.sending import Display
+from boughtwith.service.importing.updates import ImportedItems, import_updates
+
+_FEW, _HARDLY_ANY = 0.5, 0.1
+"""Shares of the ids that could match. Below the second, a full sync would empty the shop."""
 
 
 def import_catalog(
-    client: Client, file: Path, options: FileOptions, display: Display
-) -> tuple[int, int]:
-    """Check the whole file, then send it. Returns how many items were sent and how many changed."""
-    from boughtwith.miner.files.products.reader import read_catalog  # The demo needs no Polars.
-
+    client: Client,
+    file: Path,
+    options: FileOptions,
+    display: Display,
+    *,
+    dry_run: bool = False,
+    full_sync: bool = False,
+) -> ImportedItems:
+    """Check the whole file, then send it."""
     with display.spinner("Reading"):
-        read = read_catalog(file, options)
+        read = read_catalog(file, options, ids_suffice=full_sync)
     display.tell(read.report)
     if len(read.updates) > limits.CATALOG_ITEMS:
         raise InputError(f"The catalogue may have {limits.CATALOG_ITEMS:,} items.")
     updates = []
     for place, update in zip(read.places, read.updates, strict=True):
         try:
-            updates.append(UPDATE.validate_python(update))
+            listed = {"unlisted": False} if full_sync else {}
+            updates.append(UPDATE.validate_python(listed | update))
         except ValidationError as error:
             cause = describe_update(error)
             raise InputError(f"{file}: {place}: {cause}. Nothing was sent.") from None
-    return len(updates), send_updates(client, updates, display, overwrite=True)
 
-
-def send_updates(
-    client: Client, updates: Sequence[Mapping[str, Any]], display: Display, *, overwrite: bool
-) -> int:
-    """Send the updates in as many requests as it takes, and count the items that changed."""
-    entries = map(to_json, updates)
-    batches = batched(entries, limits.CATALOG_UPDATES, limits.CATALOG_BODY_BYTES, as_array=True)
-    post = partial(post_with_retries, client, display, CATALOG_PATH, overwrite=overwrite)
-    return sum(one["updated"] for one in post_all(post, batches, len(updates), "items", display))
+    send = partial(import_updates, client, file.name, updates, display, full_sync=full_sync)
+    done = send(dry_run=dry_run or full_sync)
+    matches = f"{done.sold:,} of the file's {len(updates):,} ids match the {done.sold_in_all:,} sold items"
+    advice = (
+        f"The file's ids are such as {updates[0]['item']!r}; if the orders have another kind, "
+        "name that column with --item-column."
+    )
+    possible = min(len(updates), done.sold_in_all)
+    if full_sync and done.sold < _HARDLY_ANY * possible:
+        raise InputError(
+            f"Only {matches}, so --sync would stop showing the rest. {advice} Nothing was sent."
+        )
+    if done.sold < _FEW * possible:
+        display.tell(f"Warning: only {matches}. {advice}")
+    else:
+        display.tell(
+            f"{matches}." if possible else "There are no orders yet to match the ids with."
+        )
+    return send() if full_sync and not dry_run else done

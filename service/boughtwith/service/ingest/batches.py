@@ -24,7 +24,7 @@ from boughtwith.service.domain.events import (
     key_of,
     plainly,
 )
-from boughtwith.service.ingest.webhooks.common import NOTES, Draft
+from boughtwith.service.ingest.webhooks.common import ALSO, NOTES, Draft
 from boughtwith.service.settings import ItemId
 
 T = TypeVar("T")
@@ -84,8 +84,9 @@ def parse_webhook(
     for number, payload in enumerate(payloads, 1):
         try:
             if draft := translate(payload, item_id):
-                if record := _to_record(EVENT.validate_python(draft, context=key), number, key):
-                    records.append(record)
+                drafts = draft, *draft.get(ALSO, ())
+                events = (EVENT.validate_python(one, context=key) for one in drafts)
+                records += filter(None, [_to_record(event, number, key) for event in events])
                 notes += draft.get(NOTES, [])
         except ValidationError as error:
             faults.append(describe(first_fault(error)))

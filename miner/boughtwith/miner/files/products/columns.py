@@ -10,12 +10,15 @@ import polars as pl
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.columns import find, listing, named, plain
 from boughtwith.miner.files.exports.profiles import ESCAPED
-from boughtwith.miner.files.usual_names import ITEM, NAME
+from boughtwith.miner.files.usual_names import BARE_NAME, ITEM, NAME
 from boughtwith.miner.files.values import is_purchase
 
 # Each list is in order of preference, and spelt as `plain` leaves a name.
 _BARCODES = ["asin", "upc", "ean", "gtin", "barcode", "isbn"]
-_ITEM = [*(name for name in ITEM if name not in _BARCODES), "id", *_BARCODES]
+_ITEM = [
+    *(name for name in ITEM if name not in _BARCODES),
+    *("referencia", "reference", "riferimento", "codigo", "codice", "id", *_BARCODES),
+]
 _SOLD_OUT = [
     *("soldout", "outofstock", "ausverkauft", "epuise", "rupturedestock", "agotado", "esgotado"),
     *("esaurito", "uitverkocht"),
@@ -29,10 +32,7 @@ _LISTED = [
 ]
 _STATUS = ["status", "productstatus", "poststatus", "statut", "estado", "situacao", "stato"]
 _SPELLINGS = {
-    "name": [
-        *("name", "title", "nom", "nombre", "nome", "naam", "titel", "titre", "titulo", "titolo"),
-        *NAME,
-    ],
+    "name": [*BARE_NAME, "title", "titel", "titre", "titulo", "titolo", *NAME],
     "category": [
         *("category", "categories", "categoryname", "productcategory", "producttype"),
         *("department", "aisle", "categoryid"),

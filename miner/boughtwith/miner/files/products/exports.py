@@ -96,7 +96,7 @@ def translate(
         item.fields = {role: item.record.text(label) for role, label in labels.items()}
         is_invisible = not item.parent and item.record.meets(export.invisible)
         is_unlisted = is_invisible or item.record.meets(export.unlisted)
-        if switches:
+        if switches or (stocks and not export.unlisted):  # the latter lists only what is on offer
             item.fields["unlisted"] = is_unlisted
         if stocks:
             item.fields["available"] = not is_unlisted and _in_stock(item.record, stocks)
