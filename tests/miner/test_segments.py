@@ -122,7 +122,7 @@ def test_a_few_repeated_baskets_are_a_segment_each(read):
         (GAPS, {"max_k": 2}, "from 4 to 50"),
         (GAPS, {"attribute_weight": float("nan")}, "0 or more"),
         (GAPS, {"customer_column": "customer"}, "among the attribute_columns"),
-        ("order,sku,quantity\nA,tea,-1\n", {}, "no baskets to group"),
+        ("order,sku,quantity\nA,tea,-1\n", {}, "no purchases"),
     ],
 )
 def test_what_cannot_be_done_is_refused(read, content, keywords, message):

@@ -86,3 +86,10 @@ def test_files_that_share_baskets_do_not_share_made_up_ids(read):
     assert read("a,b\nc\na\na,b\n").keys().isdisjoint(read("a,b\nc\nb\na,b\n"))
     may, june = ("date,items\n" + f"2024-0{month}-01,a|b\n" * 3 for month in "56")
     assert read(may).keys().isdisjoint(read(june))
+
+
+def test_rows_with_a_time_of_day_keep_their_ids_when_newer_ones_go_above(read):
+    rows = "2024-05-01 09:30,a|b\n" * 2 + "2024-05-01 09:30,c\n2024-05-01 08:00,a|b\n"
+    before, after = (read(f"time,items\n{new}{rows}") for new in ("", "2024-05-02 09:30,a|b\n"))
+    assert (len(before), len(after)) == (4, 5)
+    assert before.items() <= after.items()

@@ -2,15 +2,18 @@
 
 An id is a digest of the file's first baskets, the row's place, and a checksum of the items up to
 it. So it stays the same when rows are added below or the file is saved another way, while equal
-rows, and the rows of another file, get other ids.
+rows, and the rows of another file, get other ids. A row with a time of day goes by that and its
+own items, so that rows may also be added above it.
 """
 
 import zlib
 from dataclasses import replace
 from hashlib import sha256
 
+import numpy as np
 import polars as pl
 
+from boughtwith.miner.files.cleaning.purchases import Purchases
 from boughtwith.miner.files.cleaning.times import rough_times
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.options import FileOptions
@@ -20,6 +23,7 @@ _FIRST_BASKETS = 3
 """With fewer, two files could start alike by chance. With more, a short file could not grow."""
 _FIRST_LINES = 1000
 _CHECK_BITS = 24
+_CLOCK, _MIDNIGHT = r"\d:\d\d|^\s*\d{9}", r"[T ]0?0:00(:00)?([^:]|$)"
 
 
 def with_places(reading: Reading, options: FileOptions, sliced: Source | None) -> Reading:
@@ -46,6 +50,21 @@ def with_places(reading: Reading, options: FileOptions, sliced: Source | None) -
 def made_up_id(digest: str) -> pl.Expr:
     """They sort as the rows do."""
     return f"{digest}-" + pl.col("place").cast(pl.String).str.zfill(18)
+
+
+def by_time_of_day(groups: pl.DataFrame, purchases: Purchases) -> pl.Series:
+    """Ids for all of the `purchases`' groups that have a time of day. The others keep theirs."""
+    checks = _checksums(purchases.item_ids.fill_null("")).to_numpy()[purchases.items]
+    running = np.append(np.uint64(0), checks.cumsum())
+    ends = groups["size"].to_numpy().cumsum()
+    sums = running[ends] - running[ends - groups["size"].to_numpy()]
+    time, items = pl.col("time"), pl.col("items")
+    rows = groups.with_columns(items=sums).with_columns(items.sum().over("row"))
+    repeat = pl.col("row").rank("dense").over("time", "items")
+    ids = pl.format("{}-{}-{}", time.dt.epoch("ms"), items, repeat)
+    written = pl.col("written_time").str
+    has_clock = written.contains(_CLOCK) & ~written.contains(_MIDNIGHT)
+    return rows.select(pl.when(has_clock).then(ids).otherwise("order")).to_series()
 
 
 def _checksums(items: pl.Series) -> pl.Series:

@@ -82,12 +82,14 @@ class Grid:
             pattern = re.compile(rf"{stem}(\d+)")
             matches = {at: pattern.fullmatch(plain(cell)) for at, cell in enumerate(self.header)}
             numbers = {at: match[1] for at, match in matches.items() if match}
+            if stem:  # bare numbers in any other order are a basket
+                numbers = dict(sorted(numbers.items(), key=lambda pair: pair[1].zfill(20)))
             if len(numbers) < 2 or not counts_up(list(numbers.values())):
                 continue
-            first = int(numbers[min(numbers)])
+            first = int(next(iter(numbers.values())))
             below = [plain(cell) for at in numbers for cell in self.column(at) if cell]
             alike = sum(bool(pattern.fullmatch(cell)) for cell in below)
-            if first in ((0, 1) if stem else (0,)) and (
+            if first in ((0, 1, 2) if stem else (0,)) and (
                 alike < len(below) / 2 or not self.header[0]
             ):
                 return list(numbers)

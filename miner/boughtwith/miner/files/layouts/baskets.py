@@ -127,9 +127,9 @@ def _holds_lists(table: Grid, at: int) -> bool:
 
 def _quantities(header: list[str], count: int) -> list[int]:
     """The columns `Qty 1`, `Qty 2` and so on, if each of `count` items has one."""
-    stems = (re.fullmatch(r"(?:item|product)?(\D*)\d+(\D*)", plain(name)) for name in header)
-    found = [at for at, stem in enumerate(stems) if stem and stem[1] + stem[2] in QUANTITY]
-    return found if len(found) == count else []
+    names = (re.fullmatch(r"(?:item|product)?(\D*)(\d+)(\D*)", plain(name)) for name in header)
+    found = {at: it[2].zfill(20) for at, it in enumerate(names) if it and it[1] + it[3] in QUANTITY}
+    return sorted(found, key=found.__getitem__) if len(found) == count else []
 
 
 def _split(line: pl.Expr, separator: str) -> pl.Expr:

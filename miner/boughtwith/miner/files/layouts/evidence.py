@@ -109,7 +109,9 @@ def _stands_on_first_rows(columns: Columns, cells: Cells) -> bool:
     ]
     items = cells[columns.item or 0]
     later = [at for at, order in enumerate(ids) if not order and items[at]]
-    if not later or later == [len(ids) - 1] or not ids[0]:  # the last row may be a total
+    if not later or later == [len(ids) - 1]:  # the last row may be a total
+        return False
+    if not any(ids[: later[0]]):
         return False
     if len(set(ids) - {""}) < sum(map(bool, ids)):
         return False
