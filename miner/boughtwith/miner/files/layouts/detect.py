@@ -70,7 +70,9 @@ def _layout(grid: Grid, table: Grid | None, options: FileOptions) -> str:
         if not (options.item_column or options.basket_columns):
             _require_plain_baskets(grid)
         return "lines" if options.item_column else "baskets"
-    if assign(table.header, replace(options, quantity_column=NO_COLUMN)).item is None and one_hot.has_header(table, options):
+    if assign(
+        table.header, replace(options, quantity_column=NO_COLUMN)
+    ).item is None and one_hot.has_header(table, options):
         return "onehot"
     return "baskets" if baskets.has_header(table, options.item_column) else "lines"
 
@@ -112,7 +114,8 @@ def _require_plain_baskets(grid: Grid) -> None:
                 if likely := likely_columns(start.header, start.columns()):
                     raise InputError(f"{cause}; pass {likely}")
                 raise InputError(
-                    f"{cause}; name the columns with `basket_columns` and `item_column`, {otherwise}"
+                    f"{cause}; name its columns with `basket_columns` and `item_column`, "
+                    + otherwise
                 )
             break
         for table in (grid.without_header(), grid):

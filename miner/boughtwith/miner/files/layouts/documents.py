@@ -20,6 +20,7 @@ from boughtwith.miner.files.columns import (
 from boughtwith.miner.files.formats.json import late_keys, parse_line, without_type_wrappers
 from boughtwith.miner.files.formats.source import PARQUET, Source
 from boughtwith.miner.files.layouts.evidence import judged, refuse_line_numbers
+from boughtwith.miner.files.layouts.exports import tell_apart
 from boughtwith.miner.files.layouts.lines import line_roles, order_lines
 from boughtwith.miner.files.layouts.list_cells import ListSyntax
 from boughtwith.miner.files.layouts.platforms import platform_fields, platform_roles
@@ -106,7 +107,9 @@ def read_documents(source: Source, options: FileOptions) -> Reading:
 def _read_order_lines(source: Source, sample: _Sample, options: FileOptions) -> Reading:
     """Each object is one line of an order."""
     header = sample.header(options)
-    cells = [["" if one.get(key) is None else str(one[key]) for one in sample.flat] for key in header]
+    cells = [
+        ["" if one.get(key) is None else str(one[key]) for one in sample.flat] for key in header
+    ]
     columns = replace(assign(header, options), customer=sample.customer(header, options))
     judgement = judged(columns, header, cells, options)
     columns = judgement.columns
@@ -164,14 +167,18 @@ def _read_orders(source: Source, sample: _Sample, array: str, options: FileOptio
         line_keys += _add_late_quantity(found, source, elements, _ELEMENT, options)
     if platform:
         found |= platform_roles(platform, _DOCUMENT, _ELEMENT, item_key, options)
+        if platform.unique_id and not options.basket_columns:
+            found["unique_id"] = _DOCUMENT.struct.field(platform.unique_id)
+            order_keys.append(platform.unique_id)
 
     strict = _read_customer_apart(found, source, sample, columns, header)
     used = [header[at] for at in sorted(strict.used)]
     fields = _texts((sample.paths[name] for name in used if name in outer), order_keys)
     line_fields = _texts((inner[name] for name in used if name in inner), line_keys)
     fields[sample.paths[array]] = pl.List(_struct(line_fields))
+    lines = _exploded(source, _struct(fields), sample.paths[array]).select("row", *_MISFIT, **found)
     return Reading(
-        _exploded(source, _struct(fields), sample.paths[array]).select("row", *_MISFIT, **found),
+        tell_apart(lines) if "unique_id" in found else lines,
         "one order a row",
         [_FORMAT, *columns.describe(header)],
         header,

@@ -84,7 +84,9 @@ class ListSyntax:
         if self.mark:
             lines = lines.with_columns(_split(item, self.mark)).explode("item", empty_as_null=True)
         if self.padding:
-            lines = lines.with_columns(pl.when(~item.str.strip_chars().is_in(self.padding)).then(item))
+            lines = lines.with_columns(
+                pl.when(~item.str.strip_chars().is_in(self.padding)).then(item)
+            )
         if self.count:
             parts = item.str.extract_groups(rf"^\s*(?:{self.count})\s*$").struct
             name = pl.coalesce(_unquoted(parts.field("item")), item)
