@@ -17,7 +17,7 @@ def logged(translate, payload, *topic):
     body = json.dumps(payload).encode()
     records, _, faults = parse_webhook(body, lambda *rest: translate(*topic, *rest), "sku", KEY)
     assert not faults
-    return [json.loads(value) for _, value in records]
+    return [json.loads(value) for (_, value), *_ in records]
 
 
 def orders_of(customer):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from boughtwith.miner.files import FileOptions
 from boughtwith.miner.files.large.external_sort import sort_on_disk
 from boughtwith.miner.files.values import clean_item_ids
+from boughtwith.service.ingest.batches import parse_webhook
 from boughtwith.service.ingest.webhooks import segment, shopify, woocommerce
 from boughtwith.service.ingest.webhooks.common import item_of
 from tests.service.pipeline import Pipeline
@@ -119,7 +120,7 @@ def test_item_ids_are_spelt_as_the_file_reader_spells_them(skus):
 
 def assert_file_agrees(path, orders, drafts, **options):
     """A file of the orders gives the sales and cancellations that their webhooks do."""
-    path.write_text(json.dumps(orders))
+    path.write_text(orders if isinstance(orders, str) else json.dumps(orders))
     with sort_on_disk([path], FileOptions(**options)) as found:
         sales = {order: items for frame in found.frames() for order, _, items in frame.rows()}
     events = list(filter(None, drafts))
@@ -248,6 +249,59 @@ def test_a_shoppers_segment_orders_without_ids_stay_apart():
 def test_a_segment_order_is_taken_whatever_its_unused_fields_hold():
     order = from_segment("Order Completed", order_id="o", quantity=0, products=None)
     assert (order["type"], order["order_id"]) == ("checkout", "o")
+
+
+@pytest.mark.parametrize("event", ["Completed Order", "order completed", "ORDER_COMPLETED"])
+def test_segments_other_spellings_are_the_same_order(event):
+    usual = from_segment("Order Completed", 1, order_id="o", products=[{"product_id": "a"}])
+    other = from_segment(event, 2, orderId="o", products=[{"productId": "a"}, {"id": "b"}])
+    assert outcomes(usual, other) == {("ab",)}
+    assert outcomes(other, from_segment("Order Canceled", 3, orderId="o")) == {()}
+
+
+def test_a_segment_update_replaces_the_items_and_a_refund_does_not():
+    events = [
+        from_segment("Order Completed", 1, order_id="o", products=lines("ab")),
+        from_segment("Order Updated", 2, order_id="o", products=lines("ac")),
+        from_segment("Order Updated", 3, order_id="o", total=5),
+        from_segment("Order Refunded", 4, order_id="o", products=lines("a")),
+    ]
+    assert outcomes(*events) == {("ac",)}
+    pipeline = played(events[0], from_segment("Product Added", 2, sku="x"), events[1])
+    assert pipeline.progress.open_carts == 1
+
+
+@pytest.mark.parametrize("products", [None, lines("ab")])
+@pytest.mark.parametrize(
+    ("adding", "ordering"),
+    [
+        ({"anonymousId": "device"}, {}),
+        ({"anonymousId": "device", "userId": None}, {"anonymousId": "device"}),
+    ],
+    ids=["a server sends the order", "the shopper signs in to pay"],
+)
+def test_a_segment_order_closes_the_cart_under_either_id(adding, ordering, products):
+    tracks = [
+        track("Product Added", 1, sku="a") | adding,
+        track("Product Added", 2, sku="b") | adding,
+        track("Order Completed", 3, order_id="o", products=products) | ordering,
+    ]
+    records, _, faults = parse_webhook(json.dumps(tracks).encode(), segment.translate, "sku")
+    pipeline = played(*(json.loads(event) for its in records for _, event in its))
+    assert (pipeline.baskets, pipeline.progress.open_carts, faults) == (["ab"], 0, [])
+
+
+def test_shopifys_csv_agrees_with_its_webhooks_on_payment(tmp_path):
+    paid = "paid authorized partially_paid pending expired voided partially_refunded refunded"
+    rows, drafts = ["Name,Financial Status,Fulfillment Status,Created at,Lineitem name"], []
+    for at, (status, shipped) in enumerate(product(paid.split(), [None, "fulfilled"])):
+        rows.append(f"#{at},{status},{shipped or 'unfulfilled'},{local(0)},Tea")
+        line = {"name": "Tea", "fulfillment_status": shipped}
+        line["current_quantity"] = int(status != "refunded")
+        facts = {"name": f"#{at}", "financial_status": status, "fulfillment_status": shipped}
+        drafts.append(from_shopify("orders/updated", shopify_order([line], **facts)))
+    assert_file_agrees(tmp_path / "orders", "\n".join(rows), drafts)
+    assert [one and one["type"] for one in drafts[6:12:2]] == [None, None, "order_cancelled"]
 
 
 def test_a_woocommerce_order_paid_by_hand_without_a_date_can_be_cancelled():

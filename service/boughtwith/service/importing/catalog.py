@@ -44,7 +44,7 @@ def import_catalog(
 
     send = partial(import_updates, client, file.name, updates, display, full_sync=full_sync)
     done = send(dry_run=dry_run or full_sync)
-    matches = f"{done.sold:,} of the file's {len(updates):,} ids match the {done.sold_in_all:,} sold items"
+    matches = f"{done.sold:,} of {len(updates):,} ids match sold items, out of {done.sold_in_all:,}"
     advice = (
         f"The file's ids are such as {updates[0]['item']!r}; if the orders have another kind, "
         "name that column with --item-column."
@@ -57,7 +57,5 @@ def import_catalog(
     if done.sold < _FEW * possible:
         display.tell(f"Warning: only {matches}. {advice}")
     else:
-        display.tell(
-            f"{matches}." if possible else "There are no orders yet to match the ids with."
-        )
+        display.tell(f"{matches}." if possible else "There are no orders yet to match ids with.")
     return send() if full_sync and not dry_run else done

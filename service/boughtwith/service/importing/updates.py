@@ -41,14 +41,17 @@ def import_updates(
     known = client.call("GET", f"{IMPORTS_PATH}/items")
     sold, listed = set(known["sold"]), {update["item"] for update in updates}
     parents = known["parents"] | {it["item"]: it["parent"] for it in updates if "parent" in it}
-    missing = []
+    missing, returning = [], set()
     if full_sync:
         gone = _left_out(sold.union(parents), listed, parents)
         missing = [{"item": item, "unlisted": True} for item in gone]
+        # A parent with no row of its own returns with its variants.
+        returning = known["parents"].keys() & set(map(parents.get, listed)) - listed
 
     def send(import_id: int | None) -> ImportedItems:
         options = {"import_id": import_id} if import_id else {"dry_run": True}
         new, updated = _send(client, updates, display, **options)
+        _send(client, [{"item": item, "unlisted": False} for item in returning], display, **options)
         _, withdrawn = _send(client, missing, display, **options)
         matches = len(listed & sold.union(map(parents.get, sold)))
         counts = new, updated - new, len(listed) - updated

@@ -68,8 +68,8 @@ def parse_imported(body: bytes) -> list[Event]:
 
 def parse_webhook(
     body: bytes, translate: Translate, item_id: ItemId, key: CustomerKey | None = None
-) -> tuple[list[tuple[str, bytes]], list[Update], list[str]]:
-    """The records, notes for the catalogue, and a cause for each payload that can't be read.
+) -> tuple[list[list[tuple[str, bytes]]], list[Update], list[str]]:
+    """Each used payload's records, notes for the catalogue, and a cause for each unreadable one.
 
     No cause repeats its input.
     """
@@ -86,7 +86,8 @@ def parse_webhook(
             if draft := translate(payload, item_id):
                 drafts = draft, *draft.get(ALSO, ())
                 events = (EVENT.validate_python(one, context=key) for one in drafts)
-                records += filter(None, [_to_record(event, number, key) for event in events])
+                if its := [one for event in events if (one := _to_record(event, number, key))]:
+                    records.append(its)
                 notes += draft.get(NOTES, [])
         except ValidationError as error:
             faults.append(describe(first_fault(error)))

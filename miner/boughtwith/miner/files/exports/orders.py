@@ -1,4 +1,4 @@
-"""Order exports. The usual status and customer columns are read too, as in any other file."""
+"""Order exports. What a profile leaves open is read as in any other file."""
 
 from dataclasses import replace
 
@@ -14,6 +14,7 @@ _SHOPIFY = OrderExport(
     name=["Lineitem name"],
     quantity=["Lineitem quantity"],
     time=[SHOPIFY.time],
+    usual_statuses=False,
     cancelled=SHOPIFY.cancelled,
     unpaid=SHOPIFY.unpaid,
 )

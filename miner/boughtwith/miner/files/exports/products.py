@@ -112,14 +112,16 @@ _BIGCOMMERCE = ProductExport(
     fields={"name": ["Name"], "category": ["Categories"]},
     lists={"Categories": "([^;]+)"},
     stock="currentstock(level)?",
-    # A product whose variants are tracked is shown for as long as one of them is.
+    # Stock is kept for a product or for its variants, and each follows the other's.
     endless=[
         {"Inventory Tracking": {"none"}},
         {"Item": {"product"}, "Inventory Tracking": {"variant", "by option"}},
+        {"Item": {"variant", "sku"}, "Inventory Tracking": {"product", "by product"}},
     ],
     unlisted=[{"Item": {"product"}, "Is Visible": _NO}, {"Allow Purchases?": _NO}],
     not_an_item=[{"Item": {"image", "video", "rule"}}],
     follows_product=[{"Item": {"variant", "sku"}}],
+    shared=["Inventory Tracking"],
 )
 
 _ETSY = ProductExport(

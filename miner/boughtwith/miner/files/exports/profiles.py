@@ -68,6 +68,8 @@ class OrderExport(Profile):
     id_on_first_row: bool = False
     unique_id: str | None = None
     """This column tells apart orders that share a name."""
+    usual_statuses: bool = True
+    """Whether words such as "pending" in a status column mean what they do in any other file."""
     cancelled: Condition = ()
     unpaid: Condition = ()
     not_bought: Condition = ()
@@ -104,7 +106,7 @@ class ProductExport(Profile):
     follows_product: Condition = ()
     """Such a row is a variant of the nearest product above."""
     shared: Sequence[str] = ()
-    """These columns may be filled only on the first row of a `group`."""
+    """These columns may be filled only on a product's first row."""
 
 
 _Kind = TypeVar("_Kind", bound=Profile)

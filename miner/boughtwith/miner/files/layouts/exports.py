@@ -103,6 +103,9 @@ def _read(source: Source, grid: Grid, export: OrderExport, options: FileOptions)
     key = columns.order[0]
     found["order"] = pl.when(table.cells[key].ne_missing(table.header[key])).then(found["order"])
 
+    # A row of totals may have its caption in a cell beyond the header.
+    rows = rows.with_columns(pl.col(*TOO_LONG) & first_filled(table.cells[key]).is_not_null())
+
     unique_id = table.cell(export.unique_id) if export.unique_id else None
     if unique_id is None or options.basket_columns:
         lines = rows.select("row", *TOO_LONG, **found)
@@ -111,7 +114,14 @@ def _read(source: Source, grid: Grid, export: OrderExport, options: FileOptions)
     details = [grid.separated, *columns.describe(table.header)]
     layout = f"{export.platform}'s order export"
     return Reading(
-        lines, layout, details, table.header, columns, row_is_order=False, faults=TOO_LONG
+        lines,
+        layout,
+        details,
+        table.header,
+        columns,
+        row_is_order=False,
+        faults=TOO_LONG,
+        fills_down=export.id_on_first_row or unique_id is not None,
     )
 
 
@@ -130,6 +140,7 @@ def _columns(table: _Table, grid: Grid, options: FileOptions) -> Columns:
         time_column=options.time_column or number(export.time),
         quantity_column=options.quantity_column or number(export.quantity) or NO_COLUMN,
         customer_column=customer,
+        status_column=options.status_column or (None if export.usual_statuses else NO_COLUMN),
     )
     columns = assign(table.header, filled)
     name = table.first_position(export.name)

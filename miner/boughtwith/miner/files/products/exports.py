@@ -14,6 +14,8 @@ from boughtwith.miner.files.platforms import Condition, holds_for
 from boughtwith.miner.files.products.columns import is_merchandisers, meaning
 from boughtwith.miner.files.products.rows import Row
 
+_ESCAPED = re.compile(ESCAPED)
+
 
 @dataclass
 class _Record:
@@ -31,7 +33,7 @@ class _Record:
     def entries(self, column: str) -> list[str]:
         text = self.cell(column) or ""
         found = re.findall(form, text) if (form := self.export.lists.get(column)) else [text]
-        entries = (re.sub(ESCAPED, r"\1", one.replace("\\,", ",").strip()) for one in found)
+        entries = (one.replace("\\,", ",").strip() for one in found)
         return [entry for entry in entries if entry and entry not in self.export.placeholders]
 
     def texts(self, label: Label) -> list[str]:
@@ -114,17 +116,21 @@ def translate(
 
 
 def _cells(row: Row) -> dict[str, str]:
-    texts = ("" if cell is None else str(cell).strip() for cell in row.cells)
+    texts = ("" if cell is None else _ESCAPED.sub(r"\1", str(cell).strip()) for cell in row.cells)
     return dict(reversed(list(zip(row.header, texts, strict=True))))  # the first of a name holds
 
 
 def _share(records: list[_Record]) -> None:
-    firsts: dict[str | None, _Record] = {}
+    """Fill each variant's `shared` cells from its product's first row."""
+    firsts: dict[str, _Record] = {}
+    first = None
     for record in records:
         if group := record.text(record.export.group):
             first = firsts.setdefault(group, record)
-            for name in filter(None, map(record.name_of, record.export.shared)):
-                record.cells[name] = record.cells.get(name) or first.cells.get(name, "")
+        elif not (first and record.meets(record.export.follows_product)):
+            first = record
+        for name in filter(None, map(record.name_of, record.export.shared)):
+            record.cells[name] = record.cells.get(name) or first.cells.get(name, "")
 
 
 def _in_stock(record: _Record, columns: list[str]) -> bool | None:

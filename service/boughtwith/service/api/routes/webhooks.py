@@ -47,7 +47,7 @@ Sent = Annotated[str, Header()]
 
 
 class Receipt(BaseModel):
-    accepted: int = Field(default=0, description="The events that the log now holds.")
+    accepted: int = Field(default=0, description="The payloads that the log now holds.")
     unreadable: int = Field(default=0, description="Payloads that could not be read.")
     detail: str | None = Field(default=None, description="What was wrong with the first.")
 
@@ -133,14 +133,14 @@ async def _take(
 ) -> Receipt:
     counter = EventCounter(request, source)
     with counter.reading():
-        records, notes, faults = await run_in_threadpool(
+        payloads, notes, faults = await run_in_threadpool(
             parse_webhook, body, translate, context.settings.item_id, context.customer_key
         )
     if faults:
         message = "Skipped %d unreadable from %s: %s"
         fields = {"source": source, "unreadable": len(faults)}
         logger.warning(message, len(faults), _PLATFORMS[source], faults[0], extra=fields)
-    if records:
+    if records := [record for its in payloads for record in its]:
         with counter.appending(len(records)):
             try:
                 await asyncio.wait_for(context.appender.append(records), _LOG_SECONDS)
@@ -150,4 +150,4 @@ async def _take(
         later.add_task(_note, context, notes)
     for cause in faults:
         counter.unusable(Run("skipped", 1, f"{_PLATFORMS[source]}: {cause}"))
-    return Receipt(accepted=len(records), unreadable=len(faults), detail=next(iter(faults), None))
+    return Receipt(accepted=len(payloads), unreadable=len(faults), detail=next(iter(faults), None))

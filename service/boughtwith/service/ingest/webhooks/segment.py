@@ -104,6 +104,8 @@ def translate(payload: Any, item_id: ItemId, secret: bytes = b"") -> Draft | Non
         event.update(customer_field(track.user_id))
     if verb == "updated":  # by now, the cart may hold the shopper's next purchase
         return event | {"cart_id": None} if properties.order_id and items else None
-    if other_carts and event["order_id"]:  # what was added before signing in
-        event[ALSO] = [event | {"cart_id": cart} for cart in other_carts]
+    # What was added before signing in is in a cart of its own, which the order closes too.
+    closing = {"type": "cart_updated", "time": track.timestamp, "items": []} if items else event
+    if items or event["order_id"]:  # without an id, a second checkout would be a second order
+        event[ALSO] = [closing | {"cart_id": cart} for cart in other_carts]
     return event
