@@ -56,7 +56,11 @@ SHOPIFY = Platform(
         {"cancelled_at": True, "test": False},
         {"financial_status": {"voided"}, "test": False},
         # Refunded before shipping. A CSV export has no other sign that its lines are gone.
-        {"financial_status": {"refunded"}, "fulfillment_status": {"unfulfilled", "restocked"}},
+        {
+            "financial_status": {"refunded"},
+            "fulfillment_status": {"unfulfilled", "restocked"},
+            "test": False,
+        },
     ],
     unpaid=[
         {"test": True},

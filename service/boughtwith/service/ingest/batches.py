@@ -24,7 +24,7 @@ from boughtwith.service.domain.events import (
     key_of,
     plainly,
 )
-from boughtwith.service.ingest.webhooks.common import NOTES, Draft
+from boughtwith.service.ingest.webhooks.common import ALSO, NOTES, Draft
 from boughtwith.service.settings import ItemId
 
 T = TypeVar("T")
@@ -68,8 +68,8 @@ def parse_imported(body: bytes) -> list[Event]:
 
 def parse_webhook(
     body: bytes, translate: Translate, item_id: ItemId, key: CustomerKey | None = None
-) -> tuple[list[tuple[str, bytes]], list[Update], list[str]]:
-    """The records, notes for the catalogue, and a cause for each payload that can't be read.
+) -> tuple[list[list[tuple[str, bytes]]], list[Update], list[str]]:
+    """Each used payload's records, notes for the catalogue, and a cause for each unreadable one.
 
     No cause repeats its input.
     """
@@ -84,8 +84,10 @@ def parse_webhook(
     for number, payload in enumerate(payloads, 1):
         try:
             if draft := translate(payload, item_id):
-                if record := _to_record(EVENT.validate_python(draft, context=key), number, key):
-                    records.append(record)
+                drafts = draft, *draft.get(ALSO, ())
+                events = (EVENT.validate_python(one, context=key) for one in drafts)
+                if its := [one for event in events if (one := _to_record(event, number, key))]:
+                    records.append(its)
                 notes += draft.get(NOTES, [])
         except ValidationError as error:
             faults.append(describe(first_fault(error)))

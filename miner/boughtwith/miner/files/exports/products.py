@@ -1,5 +1,7 @@
 """Product exports. Each gives an item the id that it has in the platform's order export."""
 
+from dataclasses import replace
+
 from boughtwith.miner.files.exports.profiles import ProductExport
 
 _COMMAS = r"((?:\\,|[^,])+)"
@@ -14,7 +16,7 @@ _SHOPIFY_NAME = [
 ]
 _SHOPIFY = ProductExport(
     platform="Shopify",
-    signature=["Handle", "Title", "Variant SKU"],
+    signature=["Handle", "Variant SKU"],
     aliases={
         "Handle": ["URL handle"],
         "Variant SKU": ["SKU"],
@@ -38,7 +40,7 @@ _SHOPIFY = ProductExport(
 
 _WOOCOMMERCE = ProductExport(
     platform="WooCommerce",
-    signature=["Type", "Name", "Published", "Visibility in catalog"],
+    signature=["Name", "Visibility in catalog"],
     aliases={
         "Type": ["Typ", "Tipo"],
         "SKU": ["Artikelnummer", "UGS", "REF", "COD"],
@@ -48,7 +50,6 @@ _WOOCOMMERCE = ProductExport(
             *("Visibility in catalogue", "Sichtbarkeit im Katalog", "Katalogsichtbarkeit"),
             *("Visibilité dans le catalogue", "Visibilidad en el catálogo"),
             *("Visibilidade no catálogo", "Visibilità nel catalogo", "Zichtbaarheid in catalogus"),
-            *("Parent", "In stock?"),  # the user picks which columns to export
         ],
         "Categories": ["Kategorien", "Categorías", "Categorie", "Categorieën"],
         "Parent": ["Übergeordnetes Produkt", "Superior", "Ascendente", "Pai", "Genitore", "Hoofd"],
@@ -82,7 +83,7 @@ _PRESTASHOP = ProductExport(
     signature=["Product ID", "Name", "Price (tax excl.)"],
     aliases={
         "Product ID": ["ID"],
-        "Price (tax excl.)": ["Price tax excluded", "Active (0/1)"],
+        "Price (tax excl.)": ["Price tax excluded"],
         "Status": ["Active (0/1)"],
         "Category": ["Categories (x,y,z...)"],
     },
@@ -111,14 +112,16 @@ _BIGCOMMERCE = ProductExport(
     fields={"name": ["Name"], "category": ["Categories"]},
     lists={"Categories": "([^;]+)"},
     stock="currentstock(level)?",
-    # A product whose variants are tracked is shown for as long as one of them is.
+    # Stock is kept for a product or for its variants, and each follows the other's.
     endless=[
         {"Inventory Tracking": {"none"}},
         {"Item": {"product"}, "Inventory Tracking": {"variant", "by option"}},
+        {"Item": {"variant", "sku"}, "Inventory Tracking": {"product", "by product"}},
     ],
     unlisted=[{"Item": {"product"}, "Is Visible": _NO}, {"Allow Purchases?": _NO}],
     not_an_item=[{"Item": {"image", "video", "rule"}}],
     follows_product=[{"Item": {"variant", "sku"}}],
+    shared=["Inventory Tracking"],
 )
 
 _ETSY = ProductExport(
@@ -176,6 +179,10 @@ _ODOO = ProductExport(
         "Product Category": ["categ_id"],
         "Product Type": ["detailed_type", "type"],
         "Track Inventory": ["is_storable"],
+        "allow_out_of_stock_order": [
+            "Continue selling when out-of-stock",
+            "Sell when Out-of-Stock",
+        ],
         "Can be Sold": ["sale_ok"],
         "Product Template": ["product_tmpl_id"],
     },
@@ -185,6 +192,7 @@ _ODOO = ProductExport(
     endless=[
         {"Product Type": {"service", "consumable"}},
         {"Track Inventory": {*_NO, *_EMPTY}},
+        {"allow_out_of_stock_order": {"1", "true"}},
     ],
     unlisted=[{"Can be Sold": {*_NO, *_EMPTY}}, {"Active": {*_NO, *_EMPTY}}],
     group=["Product Template"],
@@ -214,4 +222,9 @@ _GOOGLE = ProductExport(
 PRODUCT_EXPORTS = (
     *(_SHOPIFY, _WOOCOMMERCE, _MAGENTO, _PRESTASHOP, _BIGCOMMERCE, _ETSY, _AMAZON, _EBAY),
     *(_SQUARE, _ODOO, _GA4, _GOOGLE),
+    # These let the user choose columns, so the usual sign may be missing.
+    replace(_SHOPIFY, signature=["Handle", "Title", "Option1 Value"]),
+    replace(_WOOCOMMERCE, signature=["ID", "Type", "SKU", "Name", "Parent", "In stock?"]),
+    replace(_MAGENTO, signature=["sku", "configurable_variations"]),
+    replace(_PRESTASHOP, signature=["Product ID", "Name", "Active (0/1)", "Reference"]),
 )

@@ -37,7 +37,9 @@ class CatalogFile:
     """One line on how the file was read, and what was left out."""
 
 
-def read_catalog(path: Path, options: FileOptions | None = None) -> CatalogFile:
+def read_catalog(
+    path: Path, options: FileOptions | None = None, *, ids_suffice: bool = False
+) -> CatalogFile:
     """Of the options, those for the item's column, sheet, separator, encoding and dates apply."""
     options = options or FileOptions()
     with explained(path), open_sources(path, options) as (source, *others):
@@ -57,7 +59,7 @@ def read_catalog(path: Path, options: FileOptions | None = None) -> CatalogFile:
         items = _one_for_each_item(placed)
         if not items:
             raise InputError("the file holds no items")
-        if set(used.values()) == {"item"}:
+        if set(used.values()) == {"item"} and not ids_suffice:
             raise InputError(
                 f"there is nothing to set among {listing([*used, *unread])}; call a column "
                 "name, category, parent, available, hidden, ignored or pins"
