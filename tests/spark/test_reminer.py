@@ -8,7 +8,7 @@ from boughtwith.service.settings import variable
 from boughtwith.service.store.chunks import ChunkStreams
 from boughtwith.service.store.rules import versions
 from tests.e2e.processes import User
-from tests.service.running import running
+from tests.service.running import ADMIN, running
 from tests.spark.shop import orders
 from tests.stored import stored_baskets, stored_rules
 from tests.waiting import eventually
@@ -105,3 +105,24 @@ def test_customers_are_mined_and_forgotten_as_by_a_local_reminer(cluster, settin
             lambda: digest not in rows_of(list(ChunkStreams(spark.store).read_new()))["customer"]
         )
         assert published(spark) == published(local)
+
+
+def test_an_undone_import_leaves_the_rules_and_the_chunks(cluster, settings, tmp_path):
+    given = {"engine": "spark", "namespace": settings.namespace, "remine_interval": 3_600}
+    given["redis_url"] = settings.redis_url.get_secret_value()
+    environment = cluster.environment | {variable(name): str(it) for name, it in given.items()}
+    with (
+        running(settings, workers=[wiring.consume]) as spark,
+        User(tmp_path).role("miner", **environment),
+    ):
+        eventually(lambda: spark.status()["miner_running"])
+        spark.send(*(events := checkouts(500, 0, seed=1)))
+        before = published(spark)
+        description = {"kind": "orders", "source": "wrong.csv", "entries": len(events)}
+        number = spark.http.post("/v1/imports", json=description, headers=ADMIN).json()["id"]
+        wrong = {"items": ["x", "y"], "_import": number, "_as_of": START + 9 * DAY}
+        spark.send(*(event | wrong for event in events))
+        assert published(spark)[0]["items"] == 2
+        spark.admin("POST", f"imports/{number}/undo")
+        assert published(spark) == before
+        eventually(lambda: len(rows_of(list(ChunkStreams(spark.store).read_new()))) == len(events))

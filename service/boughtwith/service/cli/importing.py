@@ -13,6 +13,7 @@ from boughtwith.miner.files.options import FileOptions
 from boughtwith.service.cli import terminal
 from boughtwith.service.cli.file_options import FilesArgument, cleanup_on_signal, with_file_options
 from boughtwith.service.cli.held_back import show_held
+from boughtwith.service.cli.operating import FormatOption
 from boughtwith.service.cli.options import DataDirOption
 from boughtwith.service.importing.client import connect
 from boughtwith.service.importing.recorded import list_imports, undo_import
