@@ -34,7 +34,7 @@ class Updated(BaseModel):
     updated: int = Field(description="The items that changed.")
 
 
-class Counted(Updated):
+class CatalogUpdated(Updated):
     new: int | None = Field(None, description="Of those, the new ones. For imports and dry runs.")
 
 
@@ -50,7 +50,7 @@ async def update_items(
     overwrite: bool = True,
     import_id: Annotated[ImportId | None, Query()] = None,
     dry_run: bool = False,
-) -> Counted:
+) -> CatalogUpdated:
     """Change the given fields of the given items, all or none.
 
     With `overwrite=false`, only blank fields are set. With `import_id`, undoing that import
@@ -64,7 +64,7 @@ async def update_items(
             raise HTTPException(404, f"There is no import {import_id}.")
     update = partial(update_catalog, overwrite=overwrite, change=import_id, dry_run=dry_run)
     updated, new = await run_in_threadpool(update, context.store, updates)
-    return Counted(updated=updated, new=new if import_id or dry_run else None)
+    return CatalogUpdated(updated=updated, new=new if import_id or dry_run else None)
 
 
 @router.get("/{item:path}", response_model=None, responses={200: {"model": Update}} | problems(404))

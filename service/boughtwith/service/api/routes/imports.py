@@ -15,7 +15,7 @@ from boughtwith.service.domain import limits
 from boughtwith.service.domain.customers import hashed_order_id
 from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.domain.events import Key
-from boughtwith.service.domain.imports import Description, Import, ImportId, Note, Preview
+from boughtwith.service.domain.imports import Description, Import, ImportId, Kind, Note, Preview
 from boughtwith.service.ingest.batches import parse_imported
 from boughtwith.service.store.catalog import CatalogFollower, undo_change
 from boughtwith.service.store.imports import begin_undo, next_import_id, note_import, read_imports
@@ -29,7 +29,7 @@ sending = APIRouter(
 )
 router = admin_router("/v1/admin/imports", "imports")
 
-_CATCH_UP_SECONDS = 20
+_CATCH_UP_SECONDS = 5
 _POLL_SECONDS = 0.05
 _Id = Annotated[ImportId, Path()]
 _EVENTS = {
@@ -57,7 +57,8 @@ async def begin_import(request: Request, context: Shared) -> Begun:
     description, import_id = Description.model_validate_json(body), int(time.time())
     with suppress(UnavailableError):
         import_id = await run_in_threadpool(next_import_id, context.store)
-    await run_in_threadpool(_record, context, Note(id=import_id, description=description))
+    note = Note(id=import_id, description=description)
+    await run_in_threadpool(_record, context, note, description.kind)
     return Begun(id=import_id)
 
 
@@ -71,7 +72,10 @@ async def conceal_order_ids(request: Request, context: Shared) -> OrderIds:
 @sending.post("/{import_id}/done", status_code=204)
 def finish_import(import_id: _Id, context: Shared) -> None:
     """Say that all of it was sent."""
-    _record(context, Note(id=import_id, step="done"))
+    kinds: dict[int, Kind] = {}
+    with suppress(UnavailableError):
+        kinds = {one.id: one.kind for one in read_imports(context.store)}
+    _record(context, Note(id=import_id, step="done"), kinds.get(import_id, "orders"))
 
 
 @router.get("")
@@ -96,7 +100,8 @@ def known_items(context: Shared) -> KnownItems:
     """What to compare a catalogue file with."""
     from boughtwith.service.reminer.previewing import sold_items
 
-    _catch_up(context)
+    with suppress(UnavailableError):  # A catalogue must not depend on the consumer.
+        _catch_up(context)
     entries = CatalogFollower(context.store).latest().entries
     parents = {item: entry.parent for item, entry in entries.items()}
     return KnownItems(sold=sorted(sold_items(context.store)), parents=parents)
@@ -113,12 +118,15 @@ def undo_import(import_id: _Id, context: Shared) -> Import:
         raise HTTPException(409, f"Import {import_id} is too old to be undone.")
     later = [one.id for one in reversed(imports) if one.id > import_id and one.can_undo]
     undo_change(store, import_id, later)
-    _record(context, Note(id=import_id, step="undone"))
+    _record(context, Note(id=import_id, step="undone"), found.kind)
     return found.model_copy(update={"state": "undone", "can_undo": False})
 
 
-def _record(context: Context, note: Note) -> None:
-    """The log keeps it through a loss of Redis. Storing it here too lists it at once."""
+def _record(context: Context, note: Note, kind: Kind) -> None:
+    """The log keeps it as long as it keeps the orders. Storing it here too lists it at once."""
+    if kind == "catalog":  # The catalogue is not in the log, and works without it.
+        note_import(context.store, note)
+        return
     context.log.append([note.as_record()])
     with suppress(UnavailableError):
         note_import(context.store, note)
