@@ -54,6 +54,15 @@ ORDERS = {
             ("SKU #{}", "Item Name #{}", "Quantity #{}"),
         )
     },
+    "WooCommerce with a row for each line": (
+        """Order Number,Order Status,Order Date,Item #,SKU,Item Name,Quantity (- Refund)
+1,Processing,2024-03-05 10:00,1,tea,Tea,1
+1,Processing,2024-03-05 10:00,2,,Cup,1
+2,On hold,2024-03-05 10:00,1,tea,Tea,1
+""",
+        {"1": ["Cup", "tea"]},
+        [],
+    ),
     "Magento": (
         """increment_id,status,created_at,parent_item_id,sku,name,qty_ordered,qty_shipped
 001,complete,2024-03-05 10:00:00,,cup-red,Cup,1.0000,1.0000

@@ -11,6 +11,7 @@ _SHOPIFY = OrderExport(
     order=[SHOPIFY.order_id],
     unique_id=SHOPIFY.unique_id,
     item=["Lineitem sku", "Lineitem name"],
+    has_webhooks=True,
     name=["Lineitem name"],
     quantity=["Lineitem quantity"],
     time=[SHOPIFY.time],
@@ -50,6 +51,7 @@ _WOOCOMMERCE_PLUGIN = OrderExport(
     ),
     order=["order_id"],
     item=WOOCOMMERCE.item_ids["sku"],
+    has_webhooks=True,
     name=["name"],
     quantity=WOOCOMMERCE.quantity,
     time=[WOOCOMMERCE.time, "order_date"],
@@ -68,6 +70,13 @@ _WOOCOMMERCE_WIDE = [
         ("SKU #{}", "Item Name #{}", "Quantity #{}"),
     )
 ]
+_WOOCOMMERCE_LINES = replace(
+    _WOOCOMMERCE_PLUGIN,
+    signature=["order_id", "name", "Quantity (- Refund)"],
+    aliases={**_WOOCOMMERCE_PLUGIN.aliases, "name": ["Item Name"]},
+    lines=None,
+    quantity=["Quantity", "Quantity (- Refund)"],
+)
 
 _MAGENTO = OrderExport(
     platform="Magento",
@@ -215,6 +224,7 @@ _GA4 = OrderExport(
 )
 
 ORDER_EXPORTS = (
-    *(_SHOPIFY, _WOOCOMMERCE_ANALYTICS, _WOOCOMMERCE_PLUGIN, *_WOOCOMMERCE_WIDE, _MAGENTO),
-    *(_PRESTASHOP, _BIGCOMMERCE, _ETSY, _AMAZON, _AMAZON_UNSHIPPED, _EBAY, _SQUARE, _ODOO, _GA4),
+    *(_SHOPIFY, _WOOCOMMERCE_ANALYTICS, _WOOCOMMERCE_PLUGIN, *_WOOCOMMERCE_WIDE),
+    *(_WOOCOMMERCE_LINES, _MAGENTO, _PRESTASHOP, _BIGCOMMERCE, _ETSY, _AMAZON, _AMAZON_UNSHIPPED),
+    *(_EBAY, _SQUARE, _ODOO, _GA4),
 )

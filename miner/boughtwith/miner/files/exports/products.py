@@ -74,7 +74,7 @@ _MAGENTO = ProductExport(
     endless=[{"manage_stock": _NO, "use_config_manage_stock": _NO}],
     unlisted=[{"product_online": {"2", *_NO}}],
     invisible=[{"visibility": {"not visible individually"}}],
-    not_an_item=[{"store_view_code": True}],
+    not_an_item=[{"store_view_code": True, "is_in_stock": False}],
     variants="configurable_variations",
 )
 

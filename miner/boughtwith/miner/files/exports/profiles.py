@@ -56,6 +56,8 @@ class OrderExport(Profile):
     order: Label
     item: Label
     """The same ids as in the platform's product export."""
+    has_webhooks: bool = False
+    """Its items are then those of the webhooks only if these go by SKU too."""
     name: Label = ()
     quantity: Label = ()
     time: Label = ()

@@ -112,6 +112,8 @@ def _read(source: Source, grid: Grid, export: OrderExport, options: FileOptions)
     else:
         lines = tell_apart(rows.select("row", *TOO_LONG, **found, unique_id=unique_id))
     details = [grid.separated, *columns.describe(table.header)]
+    if not (options.item_column or columns.or_name) and (others := table.usable(export.item)[1:]):
+        details.append(f"a blank item goes by {''.join(others[0])}")
     layout = f"{export.platform}'s order export"
     return Reading(
         lines,
@@ -149,7 +151,7 @@ def _columns(table: _Table, grid: Grid, options: FileOptions) -> Columns:
         columns,
         name=None if name == columns.item else name,
         customer=customer_in(table.header, filled, grid.column),
-        or_name=is_ours and name not in (None, columns.item),
+        or_name=export.has_webhooks and is_ours and name not in (None, columns.item),
     )
 
 
