@@ -11,11 +11,11 @@ from boughtwith.miner.files.large import external_sort
 from tests.shared_data import data_set
 
 
-def assert_same(paths, held_lines):
-    expected = read_orders(paths)
+def assert_same(paths, held_lines, **options):
+    expected = read_orders(paths, FileOptions(**options))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(external_sort, "_HELD_LINES", held_lines)
-        with external_sort.sort_on_disk(paths, FileOptions()) as orders:
+        with external_sort.sort_on_disk(paths, FileOptions(**options)) as orders:
             rows = [row for frame in orders.frames() for row in frame.rows()]
     assert rows == expected.to_polars().rows()
     assert (len(orders), orders.names) == (len(expected), expected.names)
@@ -35,16 +35,16 @@ ROW = st.tuples(
 
 
 @settings(max_examples=25, deadline=None)
-@given(st.lists(st.lists(ROW, max_size=12), min_size=1, max_size=2))
+@given(st.lists(st.lists(ROW, max_size=12), min_size=1, max_size=2), st.booleans())
 @pytest.mark.slow
-def test_unsorted_lines_give_the_same_orders_names_and_counts(tmp_path_factory, files):
+def test_unsorted_lines_give_the_same_orders_names_and_counts(tmp_path_factory, files, splits):
     paths = []
     for rows in files:
         # The last row alone says that the day comes first.
         lines = ["order,sku,qty,date,status,title", *map(",".join, rows), "9,7,1,13/01/2024,,"]
         paths.append(tmp_path_factory.mktemp("lines") / "orders.csv")
         paths[-1].write_text("\n".join(lines))
-    assert_same(paths, 3)
+    assert_same(paths, 3, reused_ids="split" if splits else "join")
 
 
 @pytest.mark.parametrize(

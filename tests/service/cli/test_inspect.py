@@ -48,9 +48,10 @@ def test_the_table_shows_every_part_and_names_stay_text(orders):
     assert "and 1 more" in text
 
 
-def test_a_file_without_purchases_has_no_baskets(tmp_path):
+def test_a_file_without_purchases_is_an_error(tmp_path):
     (path := tmp_path / "returns.csv").write_text("order,sku,quantity\nA,tea,-1\n")
-    assert inspect(path).startswith("0 baskets of 0 items")
+    with pytest.raises(InputError, match="no purchases"):
+        inspect(path)
 
 
 @pytest.mark.slow
@@ -99,7 +100,7 @@ def test_a_file_keyed_by_member_and_date_asks_for_the_options_that_read_it():
     path = data_set("Groceries_dataset.csv.gz")
     with pytest.raises(InputError, match="--basket-column") as refusal:
         inspect(path)
-    assert counts(path, *shlex.split(str(refusal.value).partition(" pass ")[2])) == (14_963, 167)
+    assert counts(path, *shlex.split(str(refusal.value).splitlines()[-1])[3:]) == (14_963, 167)
 
 
 def test_a_file_of_something_else_than_orders_is_refused():

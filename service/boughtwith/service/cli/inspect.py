@@ -54,8 +54,6 @@ def _show(summary: "Summary", sample_title: str) -> None:
         f"{counted(summary.baskets, 'basket')} of {counted(summary.items, 'item')}, "
         f"density {_percent(summary.density)}"
     )
-    if not summary.baskets:
-        return
     _show_sizes(summary.sizes, summary.baskets)
     _heading("Commonest items")
     _show_items(summary.commonest, {"Share": [_percent(one.support) for one in summary.commonest]})

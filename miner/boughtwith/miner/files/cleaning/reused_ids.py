@@ -72,9 +72,9 @@ def told_apart(parts: list[Purchases], options: FileOptions, reuse: Reuse) -> li
     if options.reused_ids == "join" or not checked:
         return parts
     groups = pl.concat(
-        part.groups.select("order", "size", "store", "written_time", file=at).with_row_index(
-            "group"
-        )
+        part.groups.select(
+            "order", "size", "store", "time", "written_time", file=at
+        ).with_row_index("group")
         for at, part in checked.items()
     ).drop_nulls("order")
     if options.reused_ids == "split":
@@ -91,12 +91,10 @@ def told_apart(parts: list[Purchases], options: FileOptions, reuse: Reuse) -> li
 
 def _visits(groups: pl.DataFrame, parts: Sequence[Purchases], options: FileOptions) -> pl.DataFrame:
     """Each group with its `visit`, and that visit's `start` and hashed `items` in its file."""
-    # Each file has its own way of writing dates.
-    options = replace(options, date_order=None) if len(parts) > 1 else options
-    groups = pl.concat(
-        its.with_columns(time=rough_times(its["written_time"], options))
-        for its in groups.partition_by("file")
-    ).with_columns(_STORE.replace("", None))
+    files = (
+        its.with_columns(time=_local_times(its, options)) for its in groups.partition_by("file")
+    )
+    groups = pl.concat(files).with_columns(_STORE.replace("", None))
     # An order's facts may stand only on its first row.
     time = pl.col("time")
     groups = groups.with_columns(pl.col("time", "store").forward_fill().over("order", "file"))
@@ -110,6 +108,13 @@ def _visits(groups: pl.DataFrame, parts: Sequence[Purchases], options: FileOptio
     items = lines.unique().group_by("visit", "file").agg(items=(pl.col("item") // 2**24).sum())
     groups = groups.with_columns(start=time.min().over("visit", "file"))
     return groups.join(items, ["visit", "file"], "left")
+
+
+def _local_times(groups: pl.DataFrame, options: FileOptions) -> pl.Series:
+    """Those of one file as its clock shows them, so that a date alone is at midnight."""
+    if groups["time"].is_null().all():
+        return rough_times(groups["written_time"], options)
+    return groups["time"].dt.convert_time_zone(options.time_zone).dt.replace_time_zone("UTC")
 
 
 def _lines(groups: pl.DataFrame, part: Purchases) -> pl.DataFrame:
