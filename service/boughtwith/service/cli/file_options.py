@@ -96,6 +96,7 @@ def with_file_options(
     attributes: Callable[[dict[str, Any]], Sequence[str]] = lambda arguments: (),
     *,
     customers: bool = False,
+    needs_files: bool = True,
 ) -> Command:
     """Show Typer one option for each field of the command's `options: FileOptions`.
 
@@ -126,6 +127,8 @@ def with_file_options(
 
     own = dict(inspect.signature(command).parameters)
     own["files"] = own["files"].replace(annotation=_SOURCES)
+    if not needs_files:
+        own["files"] = own["files"].replace(default=[])
     del own["options"]
     context = inspect.Parameter("context", own["files"].kind, annotation=typer.Context)
     return with_signature(gathered, [context, *own.values(), *offered, _COLLECTION])

@@ -16,7 +16,7 @@ from boughtwith.miner.files.large.external_sort import OrdersOnDisk, sort_on_dis
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.report import counted
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.errors import UnavailableError
+from boughtwith.service.domain.errors import ForbiddenError, UnavailableError
 from boughtwith.service.domain.imports import Preview, added_up
 from boughtwith.service.importing import checkouts
 from boughtwith.service.importing.client import (
@@ -73,10 +73,12 @@ def import_orders(
     ):
         lines = checkouts.event_lines(orders, sending._replace(import_id=import_id))
         post_all(post, checkouts.batches(lines), events, "orders", display)
-        fill = partial(send_updates, client, display=display, overwrite=False, import_id=import_id)
-        if named := fill(_names(orders)):
-            display.tell(f"Named {counted(named, 'item')} from their descriptions.")
-        fill([{"item": item, "suspected": why} for item, why in orders.suspects.items()])
+        try:
+            _describe_items(client, orders, import_id, display)
+        except ForbiddenError:
+            notes.append(
+                "The items' names and suspicions were not sent: they need the admin token."
+            )
         customers = orders.count_customers()
     held, cancelled = _held_back(client, orders.held_back()), events - len(orders)
     return Imported(import_id, len(orders), cancelled, sending.span, notes, held, customers, keeps)
@@ -115,7 +117,7 @@ def _checked(
             sends_ids = keeps_customers is not False
             span = checkouts.check_limits(orders, saved, customers=sends_ids)
             notes = list(window_notes(orders, saved, status))
-        conceal = partial(_concealed, client, display) if orders.customer_parts else None
+        conceal = partial(_concealed, client, display) if orders.ids_name_customers else None
         sending = checkouts.Sending(saved, span, len(files) == 1, sends_ids, conceal=conceal)
         events = len(orders) + len(checkouts.cancelled_ids(orders))
         yield _Checked(orders, sending, events, notes, keeps_customers)
@@ -127,6 +129,13 @@ def _concealed(client: Client, display: Display, ids: pl.Series) -> pl.Series:
     parts = batched(map(to_json, ids), limits.PREVIEW_ORDERS, limits.BODY_BYTES // 2, as_array=True)
     found = [one for part in parts for one in post(b'{"ids":%b}' % part.body)["ids"]]
     return pl.Series(found, dtype=pl.String)
+
+
+def _describe_items(client: Client, orders: OrdersOnDisk, import_id: int, display: Display) -> None:
+    fill = partial(send_updates, client, display=display, overwrite=False, import_id=import_id)
+    if named := fill(_names(orders)):
+        display.tell(f"Named {counted(named, 'item')} from their descriptions.")
+    fill([{"item": item, "suspected": why} for item, why in orders.suspects.items()])
 
 
 def _names(orders: OrdersOnDisk) -> list[dict[str, str]]:

@@ -1,0 +1,336 @@
+"""Looking first, importing again and taking back, through the commands and a real Redis."""
+
+import json
+import os
+import random
+from datetime import UTC, datetime
+
+import pytest
+from typer.testing import CliRunner
+
+from boughtwith.miner.errors import BoughtwithError
+from boughtwith.service import wiring
+from boughtwith.service.cli import make_app, terminal
+from boughtwith.service.domain import limits, orders
+from boughtwith.service.importing.client import connect
+from boughtwith.service.importing.updates import import_updates
+from boughtwith.service.reminer import loop
+from boughtwith.service.reminer.engines import LocalEngine
+from boughtwith.service.store.chunks import ChunkStreams
+from boughtwith.service.store.imports import settle_imports
+from tests.service.pipeline import DAY, HOUR, START, cancel, sale
+from tests.service.running import changed, in_thread, running
+from tests.stored import stored_baskets, stored_rules
+from tests.waiting import eventually
+
+PAST = -400 * DAY
+"""From `START`, so that a file written now is far newer than its orders."""
+SECRET = "a secret that is long enough for the settings"
+
+
+class Shop:
+    def __init__(self, service, folder, monkeypatch):
+        self.service, self.folder = service, folder
+        monkeypatch.setenv("BOUGHTWITH_URL", str(service.http.base_url))
+        monkeypatch.setenv("BOUGHTWITH_ADMIN_TOKEN", "admin-token")
+
+    def run(self, *command):
+        result = CliRunner().invoke(make_app(), command, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    def load(self, rows, *options, saved=None):
+        """Each row has an order, its items, its time from `PAST`, and maybe these three."""
+        lines = ["order_id,sku,date,status,customer_id,description"]
+        for order, items, at, *rest in rows:
+            status, customer, name = *rest, *("paid", "", "")[len(rest) :]
+            date = datetime.fromtimestamp(START + PAST + at, UTC).isoformat()
+            lines += [
+                f"{order},{it},{date},{status},{customer},{name and name + it}" for it in items
+            ]
+        (path := self.folder / "orders.csv").write_text("\n".join(lines))
+        if saved is not None:
+            os.utime(path, (START + PAST + saved,) * 2)
+        return self.run("import", str(path), *options)
+
+    def upload(self, *updates, **options):
+        with connect(None) as client:
+            return import_updates(client, "products.csv", updates, terminal, **options)
+
+    def undo(self, which="last"):
+        return self.run("import", "--undo", str(which))
+
+    def imports(self):
+        return json.loads(self.run("imports", "--format", "json"))
+
+    def baskets(self):
+        self.service.remine()
+        return {order: "".join(its) for order, its in stored_baskets(self.service.settings).items()}
+
+    def stored(self, key):
+        found = self.service.store.scan_hash(key)
+        return {field.decode(): json.loads(value) for field, value in found}
+
+    def catalog(self):
+        return self.stored(self.service.store.keys.catalog_entries)
+
+    def histories(self):
+        return self.stored(self.service.store.keys.customers.histories)
+
+    def rows(self):
+        chunks = ChunkStreams(self.service.store).read_new()
+        return [row for chunk in chunks for row in orders.unpack(chunk.packed).to_dicts()]
+
+
+@pytest.fixture
+def shop(settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "_CLEAN_UP_SECONDS", 0.05)
+    with running(settings, customer_secret=SECRET) as service:
+        yield Shop(service, tmp_path, monkeypatch)
+
+
+def live(order, items, at, edited=None, **fields):
+    if edited is not None:
+        fields["updated_at"] = START + PAST + edited
+    return sale(order, items, PAST + at, **fields)
+
+
+def random_file(rng):
+    return [
+        (
+            f"o{number}",
+            rng.sample("abcdefgh", rng.randint(1, 4)),
+            rng.randrange(5) * DAY,
+            rng.choice(["paid"] * 5 + ["cancelled"]),
+            rng.choice(["", "c1", "c2", "c3"]),
+            rng.choice(["Red ", "Blue "]),
+        )
+        for number in rng.sample(range(40), rng.randint(8, 30))
+    ]
+
+
+def random_events(rng):
+    def one(order, at):
+        items, buyer = rng.sample("abcdefgh", 3), rng.choice([None, "c1", "c4"])
+        edit = live(order, items, at, at + rng.randrange(4) * DAY, customer_id=buyer)
+        return edit if rng.random() < 0.8 else cancel(order, PAST + at)
+
+    return [one(f"o{rng.randrange(50)}", rng.randrange(5) * DAY) for _ in range(15)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_shop_that_undid_imports_equals_one_that_never_made_them(
+    seed, shop, settings, tmp_path, monkeypatch
+):
+    """Chunks are compacted all the while, and imports are undone in any order."""
+    rng = random.Random(seed)
+    steps = [(rng.choice(["live", "kept", "undone", "undone"]), rng.random()) for _ in range(8)]
+    steps = [("live", 0), *steps, ("undone", 1), ("live", 2)]
+
+    def play(shop, kinds):
+        to_undo = []
+        for kind, step_seed in steps:
+            if kind == "live":
+                shop.service.send(*random_events(random.Random(step_seed)))
+            elif kind in kinds:
+                shop.load(random_file(random.Random(step_seed)), saved=6 * DAY)
+                to_undo += [shop.imports()[0]["id"]] * (kind == "undone")
+                shop.service.remine()
+        for import_id in rng.sample(to_undo, len(to_undo)):
+            shop.undo(import_id)
+        return shop.baskets(), shop.catalog(), stored_rules(shop.service.settings, weights=True)
+
+    outcome = play(shop, ["kept", "undone"])
+    kept = {one["id"] for one in shop.imports() if one["state"] == "done"}
+    eventually(lambda: {row["import_id"] for row in shop.rows()} <= {0, *kept})
+    other = changed(settings, namespace=f"{settings.namespace}-other")
+    with running(other, customer_secret=SECRET) as service:
+        never = Shop(service, tmp_path, monkeypatch)
+        assert outcome == play(never, ["kept"])
+        assert shop.baskets() == outcome[0]
+        eventually(lambda: shop.histories() == never.histories() != {})
+
+
+def test_a_later_import_wins_and_each_undo_goes_one_back(shop):
+    shop.load([("A", "wxyz", HOUR), ("B", "wx", 2 * HOUR)])
+    shop.load([("A", "a", 0), ("B", "ab", 0)])
+    assert (shop.baskets(), shop.service.status()["items"]) == ({"A": "a", "B": "ab"}, 2)
+    shop.undo()
+    assert shop.baskets() == {"A": "wxyz", "B": "wx"}
+    shop.undo()
+    assert (shop.baskets(), shop.service.status()["rules"]) == ({}, 0)
+    with pytest.raises(BoughtwithError, match="no import to undo"):
+        shop.undo()
+    shop.service.send(live("A", "c", 0))
+    assert shop.baskets() == {"A": "c"}
+
+
+def test_a_dry_run_counts_each_outcome_and_stores_nothing(shop):
+    stored = [live(order, "ab", 0) for order in ("same", "changed", "cancelled")]
+    shop.service.send(*stored, live("edited", "ab", 0, edited=9 * DAY))
+    before = shop.baskets()
+    file = [("same", "ab", 0), ("changed", "a", 0), ("cancelled", "ab", 0, "cancelled")]
+    file += [("edited", "a", 0), ("new", "c", DAY, "paid", "", "Red "), ("new too", "c", DAY)]
+    assert shop.load(file, "--dry-run").splitlines()[:4] == [
+        "Orders: 2 new, 1 changed, 1 the same.",
+        "It would cancel 1 stored order.",
+        "It would leave 1 order alone, which may have been edited, cancelled or restored since "
+        "the export.",
+        "It would name 1 item.",
+    ]
+    assert (shop.baskets(), shop.catalog(), shop.imports()) == (before, {}, [])
+    shop.load(file)
+    assert "0 new, 0 changed, 5 the same" in shop.load(file, "--dry-run")
+
+
+@pytest.mark.parametrize("options", [(), ("--status-column", "none")])
+def test_a_newer_export_corrects_a_webhook_but_an_older_one_undoes_no_edit(shop, options):
+    shop.service.send(live("A", "abc", 0, edited=DAY), live("B", "b", 0), cancel("B", PAST + DAY))
+    older = [("A", "xy", 0), ("B", "b", 0)]
+    shop.load(older, *options)
+    assert shop.baskets() == {"A": "abc"}
+    shop.load([("A", "a", 0), ("C", "c", 2 * DAY)], *options)
+    assert shop.baskets() == {"A": "a", "C": "c"}
+    shop.service.send(live("A", "ad", 0, edited=3 * DAY), cancel("C", PAST + 3 * DAY))
+    shop.load([("A", "a", 0), ("C", "c", 2 * DAY)], *options)
+    assert shop.baskets() == {"A": "ad"}
+
+
+def test_only_a_file_with_statuses_that_is_no_older_takes_back_a_cancellation(shop):
+    shop.load([("A", "a", 0, "cancelled"), ("B", "b", 2 * DAY)])
+    shop.load([("A", "a", 0), ("C", "c", DAY)])
+    shop.load([("A", "a", 0), ("B", "b", 2 * DAY)], "--status-column", "none")
+    assert shop.baskets() == {"B": "b", "C": "c"}
+    shop.load([("A", "a", 0), ("B", "b", 2 * DAY)])
+    assert shop.baskets() == {"A": "a", "B": "b", "C": "c"}
+
+
+def test_orders_that_an_import_pushed_out_of_a_history_return(shop):
+    shop.service.send(live("mine", "a", 0, customer_id="c1"), live("x", "b", 0, customer_id="c2"))
+    eventually(lambda: len(shop.histories()) == 2)
+    before = shop.histories()
+    shop.load([(f"o{n}", "b", DAY + n, "paid", "c1") for n in range(1_000)] + [("x", "c", 0)])
+    eventually(lambda: "mine" not in str(shop.histories()))
+    shop.run("forget", "c2")
+    shop.undo()
+    mine = {customer: history for customer, history in before.items() if "mine" in str(history)}
+    eventually(lambda: shop.histories() == mine)
+    eventually(lambda: {str(row["customer"]) for row in shop.rows()} == {"0", *mine})
+
+
+def test_an_import_costs_no_older_order_its_place_until_it_is_final(
+    settings, tmp_path, monkeypatch
+):
+    small = {"window_days": 1, "window_min_baskets": 2, "order_budget_mb": 0}
+    with running(settings, [wiring.consume], **small) as service:
+        shop = Shop(service, tmp_path, monkeypatch)
+
+        def after_cleaning():
+            service.admin("GET", "imports/items")  # It waits for the consumer.
+            settle_imports(service.store)
+            engine = LocalEngine(service.settings, service.store)
+            for _ in range(3):
+                engine.read({}, lambda: None)
+                engine.clean_up()
+            return sorted(row["order"] for row in shop.rows())
+
+        service.send(live("old", "a", 0))
+        shop.load([("A", "a", 9 * DAY), ("B", "a", 9 * DAY), ("own", "a", DAY)])
+        assert after_cleaning() == ["A", "B", "old"]
+        shop.load([("A", "b", 9 * DAY)])
+        assert after_cleaning() == ["A", "A", "B", "old"]
+        monkeypatch.setattr(limits, "UNDO_DAYS", -1)
+        assert after_cleaning() == ["A", "B"]
+        with pytest.raises(BoughtwithError, match="too old"):
+            shop.undo()
+
+
+def test_a_nightly_import_keeps_a_bounded_number_of_copies(shop, monkeypatch):
+    monkeypatch.setattr(limits, "UNDO_IMPORTS", 2)
+    monkeypatch.setattr(limits, "LISTED_IMPORTS", 4)
+    for night in "abcdef":
+        shop.load([("A", night, 0, "paid", "", "Red ")])
+    eventually(lambda: len(shop.imports()) == 4)
+    assert [one["can_undo"] for one in shop.imports()] == [True, True, False, False]
+    store = shop.service.store
+    eventually(lambda: len(store.call("KEYS", store.keys.change("*"))) == 2)
+    eventually(lambda: len(shop.rows()) == 3)
+    shop.undo()
+    shop.undo()
+    assert shop.baskets() == {"A": "d"}
+
+
+def test_an_import_is_undone_while_its_events_are_still_in_the_log(settings, tmp_path, monkeypatch):
+    with running(settings, [wiring.remine]) as service:
+        shop = Shop(service, tmp_path, monkeypatch)
+        service.send(live("A", "a", 0))
+        shop.load([("A", "b", 0), ("B", "b", 0)])
+        shop.undo()
+        with in_thread(wiring.consume, service.settings):
+            assert shop.baskets() == {"A": "a"}
+        assert [one["state"] for one in shop.imports()] == ["undone"]
+
+
+def test_an_interrupted_import_is_listed_as_such_and_can_be_undone(shop):
+    description = {"kind": "orders", "source": "half.csv", "entries": 2}
+    headers = {"Authorization": "Bearer ingest-token"}
+    begun = shop.service.http.post("/v1/imports", json=description, headers=headers).json()
+    shop.service.send(live("A", "a", 0, _import=begun["id"]))
+    assert shop.baskets() == {"A": "a"}
+    assert "incomplete   half.csv" in shop.run("imports")
+    shop.undo()
+    shop.service.send(live("B", "b", 0, _import=begun["id"]))
+    assert shop.baskets() == {}
+
+
+def test_the_ingest_token_imports_but_neither_lists_nor_undoes(shop, monkeypatch):
+    monkeypatch.delenv("BOUGHTWITH_ADMIN_TOKEN")
+    monkeypatch.setenv("BOUGHTWITH_INGEST_TOKEN", "ingest-token")
+    assert "need the admin token" in shop.load([("A", "a", 0, "paid", "", "Red ")])
+    with pytest.raises(BoughtwithError, match="admin token"):
+        shop.undo()
+    assert shop.baskets() == {"A": "a"}
+
+
+def test_undoing_a_catalogue_leaves_what_was_changed_since(shop):
+    shop.service.admin("POST", "catalog", json={"item": "a", "name": "Old", "category": "old"})
+    updates = {"item": "a", "name": "First", "category": "first"}, {"item": "b", "name": "B"}
+    assert shop.upload(*updates, dry_run=True)[:4] == (None, 1, 1, 0)
+    first = shop.upload(*updates)
+    second = shop.upload({"item": "a", "name": "Second"}, {"item": "b", "name": "B"})
+    assert second[1:4] == (0, 1, 1)
+    shop.service.admin("POST", "catalog", json={"item": "a", "category": "by hand"})
+    shop.undo(first.import_id)
+    assert shop.catalog() == {"a": {"name": "Second", "category": "by hand"}, "b": {"name": "B"}}
+    shop.undo()
+    assert shop.catalog() == {"a": {"name": "Old", "category": "by hand"}}
+
+
+def test_a_full_sync_unlists_what_the_file_lacks_until_it_is_undone(shop):
+    shop.service.sell([["sold", "small"], ["gone"]])
+    shop.upload(*({"item": item, "parent": "shirt"} for item in ("small", "large")))
+    before = shop.catalog()
+    done = shop.upload(*({"item": item} for item in ("sold", "small", "new")), full_sync=True)
+    assert (done.missing, done.sold, done.sold_in_all) == (2, 2, 3)
+    assert {item for item, its in shop.catalog().items() if "unlisted" in its} == {"gone", "large"}
+    shop.undo()
+    assert shop.catalog() == before
+
+
+def test_a_customers_id_stays_out_of_order_ids_and_no_stored_order_is_doubled(
+    settings, tmp_path, monkeypatch
+):
+    def load(shop, *members):
+        lines = [f"{member},2024-03-02,{item}\n" for member in members for item in "ab"]
+        (path := tmp_path / "visits.csv").write_text("member_id,date,sku\n" + "".join(lines))
+        shop.run("import", str(path), "--basket-column", "member_id", "--basket-column", "date")
+        return set(shop.baskets())
+
+    with running(settings) as service:
+        service.send(sale("m-1|2024-03-02", "a", PAST))
+        without_secret = load(Shop(service, tmp_path, monkeypatch), "m-1", "m-2")
+    with running(settings, customer_secret=SECRET) as service:
+        ids = load(Shop(service, tmp_path, monkeypatch), "m-1", "m-2", "m-3")
+        keyed = service.settings.customer_key().order_id("m-3|2024-03-02")
+    assert (len(without_secret), ids) == (2, without_secret | {keyed})
+    assert [order for order in ids if "m-" in order] == ["m-1|2024-03-02"]
