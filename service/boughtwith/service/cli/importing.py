@@ -13,6 +13,7 @@ from boughtwith.miner.files.options import FileOptions
 from boughtwith.service.cli import terminal
 from boughtwith.service.cli.file_options import FilesArgument, cleanup_on_signal, with_file_options
 from boughtwith.service.cli.held_back import show_held
+from boughtwith.service.cli.operating import FormatOption
 from boughtwith.service.cli.options import DataDirOption
 from boughtwith.service.importing.client import connect
 from boughtwith.service.importing.recorded import list_imports, undo_import
@@ -55,7 +56,7 @@ def import_files(
 
 
 def imports(
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    output: FormatOption = "table",
     data_dir: DataDirOption = None,
 ) -> None:
     """List the latest imports of orders and catalogues, newest first.
@@ -64,11 +65,12 @@ def imports(
     """
     with connect(data_dir) as client:
         found = list_imports(client)
-    if as_json:
+    if output == "json":
         print(f"[{','.join(one.model_dump_json() for one in found)}]")
         return
     for one in found:
-        what = f"{one.entries:,} {'order' if one.kind == 'orders' else 'item'}{'s' * (one.entries != 1)}"
+        noun = "order" if one.kind == "orders" else "item"
+        what = f"{one.entries:,} {noun}{'s' * (one.entries != 1)}"
         state = one.state if one.can_undo or one.state == "undone" else f"{one.state}, final"
         began = f"{datetime.fromtimestamp(one.id, UTC):%Y-%m-%d %H:%M} UTC"
         print(f"{one.id}  {began}  {what:>17}  {state:<11}  {terminal.printable(one.source)}")
@@ -95,8 +97,8 @@ def _preview(files: list[Path], options: FileOptions, data_dir: Path | None) -> 
         print(f"It would cancel {counted(orders.cancelled, 'stored order')}.")
     if orders.outdated:
         print(
-            f"It would leave {counted(orders.outdated, 'order')} alone, which may have been edited, "
-            "cancelled or restored since the export."
+            f"It would leave {counted(orders.outdated, 'order')} alone, which may have been "
+            "edited, cancelled or restored since the export."
         )
     if names:
         print(f"It would name {counted(names, 'item')}.")

@@ -18,6 +18,10 @@ class OverLimitError(InvalidInputError):
     """A request's content is past a limit."""
 
 
+class ForbiddenError(BoughtwithError):
+    """The service wants another token for this call."""
+
+
 class UnavailableError(BoughtwithError):
     """Redis or Kafka can't do it now. Unless it is permanent, trying again later may work."""
 

@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from boughtwith.miner.errors import BoughtwithError
-from boughtwith.service.domain.errors import SettingsError, UnavailableError
+from boughtwith.service.domain.errors import ForbiddenError, SettingsError, UnavailableError
 from boughtwith.service.importing.target import Target, find_target, naming
 from boughtwith.service.settings import split_list, variable
 
@@ -96,6 +96,7 @@ class Client:
             raise UnavailableError(message)
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             message = f"{message.rstrip('.')}. Set {variable('admin_token')} to the service's."
+            raise ForbiddenError(message)
         raise BoughtwithError(message)
 
 
