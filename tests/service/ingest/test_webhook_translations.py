@@ -153,11 +153,13 @@ def test_shopify_json_agrees_with_its_webhooks(tmp_path, item_id, column):
         shopify_order([], name=f"#{at}", order_number=at) | one for at, one in enumerate(facts)
     ]
     drafts = [from_shopify("orders/updated", order, item_id) for order in orders]
-    # A file just leaves out an order that has lost its lines.
+    # A file just leaves out an order whose lines were bought but have no usable id.
     drafts = [
         draft
         for draft, order in zip(drafts, orders, strict=True)
-        if order["cancelled_at"] or "items" in (draft or ())
+        if order["cancelled_at"]
+        or "items" in (draft or ())
+        or not shopify.Line(**order["line_items"][0]).is_bought
     ]
     assert_file_agrees(tmp_path / "orders", orders, drafts, item_column=column)
 

@@ -37,7 +37,9 @@ def _unwanted_categories(view: CatalogView, options: Options) -> Iterable[int]:
 
 
 GROUP_FILTERS: dict[Verdict, Callable[[CatalogView, Options], Iterable[int]]] = {
-    Verdict("hidden", "The catalogue hides it."): lambda *_: [NOT_SHOWN["hidden"]],
+    Verdict("hidden", "The catalogue hides it, or has it unlisted."): lambda *_: [
+        NOT_SHOWN["hidden"]
+    ],
     Verdict("sold_out", "The catalogue says that it is sold out."): (
         lambda *_: [NOT_SHOWN["sold_out"]]
     ),

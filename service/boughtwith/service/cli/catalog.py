@@ -7,7 +7,7 @@ import typer
 
 from boughtwith.miner.files.options import DateOrder, FileOptions
 from boughtwith.service.cli import terminal
-from boughtwith.service.cli.options import DataDirOption, flags_in_errors
+from boughtwith.service.cli.options import DataDirOption, command_for, flags_in_errors
 from boughtwith.service.importing.client import connect
 
 
@@ -68,5 +68,5 @@ def catalog(
     if sync:
         verb = "Would stop" if dry_run else "Stopped"
         print(f"{verb} showing {counted(done.missing, 'item')} that the file lacks.")
-    undo = f"To take it back: boughtwith import --undo {done.import_id}"
-    terminal.tell("Nothing was sent." if dry_run else undo)
+    undo = command_for(data_dir, "import", "--undo", str(done.import_id))
+    terminal.tell("Nothing was sent." if dry_run else f"To take it back, run: {undo}")

@@ -1,6 +1,5 @@
 """`boughtwith import` and `imports`: send order files to a running service, and take them back."""
 
-import shlex
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from boughtwith.service.cli import terminal
 from boughtwith.service.cli.file_options import FilesArgument, cleanup_on_signal, with_file_options
 from boughtwith.service.cli.held_back import show_held
 from boughtwith.service.cli.operating import FormatOption
-from boughtwith.service.cli.options import DataDirOption
+from boughtwith.service.cli.options import DataDirOption, command_for
 from boughtwith.service.importing.client import connect
 from boughtwith.service.importing.recorded import list_imports, undo_import
 from boughtwith.service.settings import variable
@@ -81,7 +80,7 @@ def imports(
 def _undo(which: str, data_dir: Path | None) -> None:
     with connect(data_dir) as client:
         undone = undo_import(client, which, terminal)
-    remine = f" To serve that at once, run: {_command(data_dir, 'remine')}"
+    remine = f" To serve that at once, run: {command_for(data_dir, 'remine')}"
     what = f"Undid import {undone.id}, of {terminal.printable(undone.source)}."
     print(what + remine * (undone.kind == "orders"))
 
@@ -116,8 +115,10 @@ def _send(files: list[Path], options: FileOptions, data_dir: Path | None) -> Non
     what = f"{counted(sent, 'order')}{span}"
     if cancelled:
         what += f", and {counted(cancelled, 'cancellation')}"
-    print(f"Sent {what}. To serve them at once, run: {_command(data_dir, 'remine')}")
-    terminal.tell(f"To take it back, run: {_command(data_dir, 'import', '--undo', str(import_id))}")
+    print(f"Sent {what}. To serve them at once, run: {command_for(data_dir, 'remine')}")
+    terminal.tell(
+        f"To take it back, run: {command_for(data_dir, 'import', '--undo', str(import_id))}"
+    )
     if customers:
         print(_customers_note(counted(customers, "customer"), keeps_customers))
     elif keeps_customers and options.customer_column is None:
@@ -125,10 +126,6 @@ def _send(files: list[Path], options: FileOptions, data_dir: Path | None) -> Non
     for note in notes:
         print(note)
     show_held(held, len(held))
-
-
-def _command(data_dir: Path | None, *words: str) -> str:
-    return shlex.join(["boughtwith", *words, *(["--data-dir", str(data_dir)] if data_dir else [])])
 
 
 def _customers_note(customers: str, are_kept: bool | None) -> str:

@@ -58,6 +58,10 @@ def with_signature(command: Command, parameters: Iterable[inspect.Parameter]) ->
     return command
 
 
+def command_for(data_dir: Path | None, *words: str) -> str:
+    return shlex.join(["boughtwith", *words, *(["--data-dir", str(data_dir)] if data_dir else [])])
+
+
 def flag_of(keyword: str) -> str:
     """The flag for a field of `FileOptions`. A list's flag is singular, and is repeated."""
     return "--" + keyword.removesuffix("s").replace("_", "-")

@@ -44,7 +44,7 @@ def import_catalog(
 
     send = partial(import_updates, client, file.name, updates, display, full_sync=full_sync)
     done = send(dry_run=dry_run or full_sync)
-    matches = f"{done.sold:,} of {len(updates):,} ids match sold items, out of {done.sold_in_all:,}"
+    matches = f"{done.sold:,} of {len(updates):,} ids match sold items ({done.sold_in_all:,} sold)"
     advice = (
         f"The file's ids are such as {updates[0]['item']!r}; if the orders have another kind, "
         "name that column with --item-column."

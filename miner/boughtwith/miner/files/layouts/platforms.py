@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from boughtwith.miner.files.options import FileOptions
-from boughtwith.miner.files.platforms import Condition, Not, Platform, Test
+from boughtwith.miner.files.platforms import LINES, Condition, Not, Platform, Test
 from boughtwith.miner.files.reading import first_filled
 from boughtwith.miner.files.values import is_filled, marks_cancelled
 
@@ -35,15 +35,22 @@ def platform_roles(
         found["cancelled"] = holds_in(platform.cancelled, order.struct.field)
         found["unpaid"] = holds_in(platform.unpaid, order.struct.field)
     if options.quantity_column is None:
-        left = pl.coalesce(map(line.struct.field, platform.quantity))
-        is_shipped = holds_in(platform.shipped, line.struct.field)
-        found["quantity"] = pl.when(is_shipped).then(pl.lit("1")).otherwise(left)
+        found["quantity"] = _quantity(platform, line)
+        if platform.emptied_is_cancelled and "cancelled" in found:
+            is_gone = _quantity(platform, pl.element()).cast(pl.Float64, strict=False) <= 0
+            is_empty = order.struct.field(LINES).list.eval(is_gone.fill_null(False)).list.all()
+            found["cancelled"] |= is_empty.fill_null(False) & ~found["unpaid"]
     if options.find_suspects and platform.not_a_product:
         found["marked"] = holds_in(platform.not_a_product, line.struct.field)
     if keys := next((keys for keys in platform.item_ids.values() if keys[0] == item_key), None):
         no_id = "" if item_key == "sku" else "0"
         found["item"] = first_filled(*(line.struct.field(key).replace(no_id, None) for key in keys))
     return found
+
+
+def _quantity(platform: Platform, line: pl.Expr) -> pl.Expr:
+    left = pl.coalesce(map(line.struct.field, platform.quantity))
+    return pl.when(holds_in(platform.shipped, line.struct.field)).then(pl.lit("1")).otherwise(left)
 
 
 def zoned(name: str, time: pl.Expr) -> pl.Expr:
