@@ -44,7 +44,7 @@ def test_unsorted_lines_give_the_same_orders_names_and_counts(tmp_path_factory, 
         lines = ["order,sku,qty,date,status,title", *map(",".join, rows), "9,7,1,13/01/2024,,"]
         paths.append(tmp_path_factory.mktemp("lines") / "orders.csv")
         paths[-1].write_text("\n".join(lines))
-    assert_same(paths, 3, reused_ids="split" if splits else "join")
+    assert_same(paths, 3, item_column="sku", reused_ids="split" if splits else "join")
 
 
 @pytest.mark.parametrize(

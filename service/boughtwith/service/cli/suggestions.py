@@ -29,7 +29,7 @@ def with_commands(
     error: InputError, context: typer.Context, options: FileOptions, *, times: bool
 ) -> InputError:
     """The error with flags for its keywords, and a command for each thing that it suggests."""
-    files = list(map(Path, context.params["files"]))
+    files = list(map(Path, context.params["files"] or ()))
     can_try = all(map(Path.is_file, files))
     can_try = can_try and sum(file.stat().st_size for file in files) <= _TRIAL_BYTES
     causes = {str(error): None}
