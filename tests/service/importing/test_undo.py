@@ -180,7 +180,7 @@ def test_a_dry_run_counts_each_outcome_and_stores_nothing(shop):
     ]
     assert (shop.baskets(), shop.catalog(), shop.imports()) == (before, {}, [])
     shop.load(file)
-    assert "0 new, 0 changed, 5 the same" in shop.load(file, "--dry-run")
+    assert "0 new, 0 changed, 4 the same" in shop.load(file, "--dry-run")
 
 
 @pytest.mark.parametrize("options", [(), ("--status-column", "none")])

@@ -63,12 +63,12 @@ def import_updates(
         return send(import_id)
 
 
-def send_updates(client: Client, updates: Updates, display: Display, **options: object) -> int:
+def send_updates(client: Client, updates: Updates, display: Display, **options: Any) -> int:
     """Count the items that changed. `options` are the route's."""
     return _send(client, updates, display, **options)[1]
 
 
-def _send(client: Client, updates: Updates, display: Display, **options: object) -> tuple[int, int]:
+def _send(client: Client, updates: Updates, display: Display, **options: Any) -> tuple[int, int]:
     """Count the new items, and all that changed."""
     entries = map(to_json, updates)
     batches = batched(entries, limits.CATALOG_UPDATES, limits.CATALOG_BODY_BYTES, as_array=True)

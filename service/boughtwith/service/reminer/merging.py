@@ -35,7 +35,7 @@ def resolve(rows: pl.DataFrame, customer: pl.Expr, final_until: int) -> pl.DataF
     So their rows stay, with those that would count without them, and all of these are `held`.
     """
     repeated = rows["order"].is_duplicated()
-    single = {"current": _IS_FILLED, "buyer": customer, "held": False}
+    single = {"current": _IS_FILLED, "buyer": customer, "held": pl.lit(False)}
     if not repeated.any():
         return rows.with_columns(**single)
     contested = (

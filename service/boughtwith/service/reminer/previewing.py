@@ -32,6 +32,7 @@ def preview(settings: Settings, store: Store, events: Sequence[Event]) -> Previe
     for baskets in (before, _baskets(window, "after"), _baskets(alone, "asked")):
         table = table.join(baskets, "order", how="left")
     was, will, asked = pl.col("before"), pl.col("after"), pl.col("asked")
+    table = table.filter(pl.any_horizontal(it.is_not_null() for it in (was, will, asked)))
     outcome = (
         pl.when(will.ne_missing(asked))
         .then(pl.lit("outdated"))
