@@ -84,6 +84,11 @@ def test_woocommerce_writes_its_header_in_the_shops_language(read):
     assert read(header + text[text.index("\n") :]).updates == read(text).updates
 
 
+@pytest.mark.parametrize("draft", ["-1", "-1.0", "\u22121", "(1)", "FALSCH"])
+def test_a_draft_stays_one_after_a_spreadsheet_has_saved_it(read, draft):
+    assert by_item(read(PRODUCTS["WooCommerce"][0].replace("'-1", draft)))["bun"]["unlisted"]
+
+
 def test_parents_follow_the_item_column_that_the_user_names(read):
     items = by_item(read(PRODUCTS["WooCommerce"][0], item_column="ID"))
     assert (items["11"]["parent"], items["16"]["parent"]) == ("10", "15")

@@ -73,7 +73,8 @@ def test_woocommerces_hidden_products_and_drafts_are_not_suggested(service, load
 
 def test_a_sync_stops_showing_what_the_file_lacks_until_it_returns(service, load):
     whole = "sku,parent\nmug-green,mug\nmug-grey,mug\nchai,\nhoney,\nscone,\nsoap,\n"
-    load(whole + "mug,\n")
+    load(whole)
+    load("sku,name\nmug,Mug\n")
     assert "Would stop showing 5 items" in load("sku\nchai\nhoney\n", "--sync", "--dry-run").stdout
     shows(service, "honey", {"mug", "chai", "scone"})
     assert "Stopped showing 5 items" in load("sku\nchai\nhoney\n", "--sync").stdout

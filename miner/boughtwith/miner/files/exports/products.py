@@ -5,7 +5,7 @@ from dataclasses import replace
 from boughtwith.miner.files.exports.profiles import ProductExport
 
 _COMMAS = r"((?:\\,|[^,])+)"
-_NO = {"0", "false", "n", "no"}
+_NO = {"0", "false", "n", "no", "falsch", "faux", "falso", "onwaar"}
 _EMPTY = {""}
 
 _SHOPIFY_NAME = [
@@ -40,7 +40,7 @@ _SHOPIFY = ProductExport(
 
 _WOOCOMMERCE = ProductExport(
     platform="WooCommerce",
-    signature=["Name", "Visibility in catalog"],
+    signature=["Visibility in catalog"],
     aliases={
         "Type": ["Typ", "Tipo"],
         "SKU": ["Artikelnummer", "UGS", "REF", "COD"],
@@ -54,7 +54,7 @@ _WOOCOMMERCE = ProductExport(
         "Categories": ["Kategorien", "Categorías", "Categorie", "Categorieën"],
         "Parent": ["Übergeordnetes Produkt", "Superior", "Ascendente", "Pai", "Genitore", "Hoofd"],
     },
-    item=["SKU", "Name"],
+    item=["SKU", "Name", "ID"],
     fields={"name": ["Name"], "category": ["Categories"]},
     lists={"Categories": _COMMAS},
     stock="instock|vorratig|enstock|eninventario|existencias|emestoque|emstock|opvoorraad",

@@ -242,7 +242,9 @@ def _with_entries(
             for number in takewhile(lambda number: _has_line(lines, header, number), count(1))
         )
         entries = pl.concat_list(
-            pl.when(pl.coalesce(one.values()).is_not_null()).then(pl.struct(**one))
+            pl.when(pl.coalesce(one.values()).is_not_null()).then(
+                pl.struct(text.alias(field) for field, text in one.items())
+            )
             for one in numbered
         ).list.drop_nulls()
         fields = {field: _ENTRY.struct.field(field) for field in lines.fields}

@@ -76,7 +76,7 @@ def _passes(cell: pl.Expr | None, test: Test) -> pl.Expr:
         return ~_passes(cell, test.values)
     if isinstance(test, set):  # WordPress stores an order's status with a prefix
         word = cell.str.strip_chars().str.to_lowercase().str.strip_prefix("wc-")
-        return word.is_in(test).fill_null(False)
+        return word.str.strip_suffix(".0").is_in(test).fill_null(False)
     if test is None:
         return ~is_filled(cell).fill_null(False)
     return marks_cancelled(cell).fill_null(False) == test

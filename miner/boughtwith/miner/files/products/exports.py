@@ -52,7 +52,7 @@ class _Record:
         return next(iter(self.texts(label)), None)
 
     def meets(self, condition: Condition) -> bool:
-        return holds_for(condition, lambda column: (text := self.cell(column)) and text.lower())
+        return holds_for(condition, lambda column: (text := self.cell(column)) and _word(text))
 
 
 @dataclass
@@ -113,6 +113,19 @@ def translate(
             key = " and ".join(dict.fromkeys(names))
             used[key] = f"{used[key]} and {role}" if key in used else role
     return (_as_row(item, has_families) for item in items), used
+
+
+def _word(text: str) -> str:
+    """As conditions spell a value, whatever a spreadsheet has made of a number.
+
+    >>> [_word(text) for text in ("Draft", "2.0", "0,00", "(1)", "1-", "-1E+00")]
+    ['draft', '2', '0', '-1', '-1', '-1']
+    """
+    number = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text.replace("−", "-").replace(",", "."))
+    try:
+        return f"{float(number):g}"
+    except ValueError:
+        return text.lower()
 
 
 def _cells(row: Row) -> dict[str, str]:

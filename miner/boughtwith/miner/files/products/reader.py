@@ -51,7 +51,7 @@ def read_catalog(
             form = f"{export.platform}'s product export"
             items_of_export, used = translate(export, rows, options.item_column)
             placed, _, _ = _interpret(items_of_export, replace(options, item_column=None))
-            unread = []
+            unread: list[str] = []
         else:
             placed, used, unread = _interpret(rows, options)
         _clean_ids(placed)

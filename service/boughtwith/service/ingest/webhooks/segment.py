@@ -77,7 +77,8 @@ class Track(BaseModel):
 
         The user's comes first, as that is the id which a browser and a server both know.
         """
-        owners = [*filter(None, (self.user_id, self.anonymous_id))] or [self.properties.cart_id]
+        shopper = self.user_id, self.anonymous_id
+        owners = shopper if any(shopper) else (self.properties.cart_id,)
         names = dict.fromkeys(str(owner).encode() for owner in owners if owner)
         return [hashlib.sha256(secret + name).hexdigest()[:32] for name in names]
 
