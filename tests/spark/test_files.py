@@ -38,9 +38,10 @@ def saved(folder, *frames):
     return paths
 
 
-def assert_same(spark, paths, **thresholds):
-    local = read_orders(paths, times=False)
-    baskets, account = files.read_files(spark, paths, FileOptions(), names=True)
+def assert_same(spark, paths, reused_ids=None, **thresholds):
+    options = FileOptions(reused_ids=reused_ids)
+    local = read_orders(paths, options, times=False)
+    baskets, account = files.read_files(spark, paths, options, names=True)
     assert sorted(str(account).replace(",", " ").rstrip(".").split()) == sorted(
         local.report.replace(",", " ").rstrip(".").split()
     )
@@ -81,8 +82,17 @@ def test_several_files_of_any_kind_are_joined(spark, tmp_path):
     anonymous, numbered = BASKETS.select("items"), BASKETS.select("items").with_row_index("id")
     paths = saved(tmp_path, LINES[::2], anonymous, anonymous, numbered, numbered.head(900))
     LINES[1::2].write_csv(text := tmp_path / "rest.csv", separator=";")
-    found, _ = assert_same(spark, [*paths, text], min_support=0.002, max_length=None)
+    found, _ = assert_same(spark, [*paths, text], "join", min_support=0.002, max_length=None)
     assert len(found.baskets) == 3 * 5_000 + 900
+
+
+def test_reused_ids_are_refused_or_split_as_on_one_machine(spark, tmp_path):
+    number = pl.col("order_id")
+    day = pl.format("2024-05-1{}", number // 1000)
+    paths = saved(tmp_path, LINES.with_columns(number % 1000, date=day))
+    with pytest.raises(InputError, match="1,000 of 1,000 order ids seem to stand for several"):
+        files.read_files(spark, paths, FileOptions(), names=False)
+    assert_same(spark, paths, "split", min_support=0.01)
 
 
 def test_a_fault_in_a_file_is_named_as_on_one_machine(spark, tmp_path):

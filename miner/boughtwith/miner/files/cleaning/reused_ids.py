@@ -34,6 +34,8 @@ class Reuse:
     sure: int = 0
     is_by_date: bool = True
     """Dates without a time of day are all that tells their orders apart."""
+    is_by_file: bool = True
+    """Nothing but their files does, so those may also be parts of one table."""
     example: str = ""
 
     @property
@@ -45,6 +47,7 @@ class Reuse:
         self.count += other.count
         self.sure += other.sure
         self.is_by_date &= other.is_by_date
+        self.is_by_file &= other.is_by_file
         self.example = min(filter(None, (self.example, other.example)), default="")
 
 
@@ -146,6 +149,7 @@ def _judged(groups: pl.DataFrame, parts: Sequence[Purchases]) -> Reuse:
     ids = visits.group_by("order").agg(
         is_reused=in_stores | on_days | _files_disagree(),
         sure=in_stores | (on_days & is_long.fill_null(False)),
+        by_file=~in_stores & (_START.n_unique() == 1),
         by_date=on_days & ~in_stores & ~_HAS_CLOCK.any(),
     )
     if (ids := ids.filter("is_reused")).is_empty():
@@ -158,7 +162,8 @@ def _judged(groups: pl.DataFrame, parts: Sequence[Purchases]) -> Reuse:
         for start, store, file in visits.filter(order=first).select(_START, _STORE, _FILE).rows()
     ]
     example = f"{str(first)[:40]!r} is used{uses[0]} and{uses[-1]}"
-    return Reuse(0, len(ids), int(ids["sure"].sum()), ids["by_date"].all(), example)
+    by_date, by_file = ids["by_date"].all(), ids["by_file"].all()
+    return Reuse(0, len(ids), int(ids["sure"].sum()), by_date, by_file, example)
 
 
 def _split(parts: list[Purchases], groups: pl.DataFrame) -> list[Purchases]:
