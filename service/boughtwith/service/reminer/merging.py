@@ -41,10 +41,10 @@ def resolve(rows: pl.DataFrame, customer: pl.Expr, final_until: int) -> pl.DataF
     contested = (
         rows.filter(repeated)
         .sort([_VERSION, *_RANK, customer, *_COPY_RANK], descending=True)
-        .filter(pl.struct(*_RANK, "order", "as_of", "customer", "has_id").is_first_distinct())
+        .filter(pl.struct(*_RANK, "as_of", "customer", "has_id").hash().is_first_distinct())
         .with_row_index("rank")
     )
-    held = ((_IMPORT.max() > final_until) & (pl.len() > 1)).over("order")
+    held = _in_any_row(final_until < _IMPORT) & pl.col("order").is_duplicated()
     contested = contested.with_columns(held=held)
     kept = _needed(contested, customer)
     beneath = contested.filter("held", final_until >= _IMPORT)
@@ -94,7 +94,7 @@ def _by_latest_import(contested: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFra
     if not contested.select((_IMPORT != LIVE).any()).item():
         return contested, contested.clear()
     is_listing, has_statuses = (_IMPORT != LIVE) & ~_IS_CANCELLATION, _UPDATED > 0
-    contested = contested.with_columns(disputed=_IS_CANCELLATION.any().over("order"))
+    contested = contested.with_columns(disputed=_in_any_row(_IS_CANCELLATION))
     latest = (
         contested.filter(is_listing)
         .sort(pl.col("disputed") & has_statuses, _IMPORT, descending=True, maintain_order=True)
@@ -111,6 +111,11 @@ def _by_latest_import(contested: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFra
     marks = rows.select((_IMPORT != LIVE) & is_replaced.fill_null(False)).to_series()
     rows = rows.drop("disputed", "latest", "knows_until")
     return rows.filter(~marks), rows.filter(marks).sort(_IMPORT, descending=True)
+
+
+def _in_any_row(condition: pl.Expr) -> pl.Expr:
+    """Whether it holds for any row of the same order."""
+    return pl.col("order").is_in(pl.col("order").filter(condition).implode())
 
 
 def _latest_baskets(ranked: pl.DataFrame) -> pl.DataFrame:
