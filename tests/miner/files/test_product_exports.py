@@ -89,6 +89,11 @@ def test_a_draft_stays_one_after_a_spreadsheet_has_saved_it(read, draft):
     assert by_item(read(PRODUCTS["WooCommerce"][0].replace("'-1", draft)))["bun"]["unlisted"]
 
 
+def test_a_parent_is_found_by_an_id_that_has_gained_a_decimal_point(read):
+    text = PRODUCTS["WooCommerce"][0]
+    assert read(text.replace("\n10,", "\n10.0,")).updates == read(text).updates
+
+
 def test_parents_follow_the_item_column_that_the_user_names(read):
     items = by_item(read(PRODUCTS["WooCommerce"][0], item_column="ID"))
     assert (items["11"]["parent"], items["16"]["parent"]) == ("10", "15")

@@ -159,10 +159,11 @@ def _in_stock(record: _Record, columns: list[str]) -> bool | None:
 def _link(items: list[_Item], export: ProductExport) -> None:
     """Give each variant its parent, where that has a row of its own or is named outright."""
     by_reference = {
-        reference: item
+        key: item
         for item in items
         for template in export.known_as
         for reference in item.record.texts([template])
+        for key in (reference.removesuffix(".0"), reference)  # ids pass through floating point
     }
     listing = {
         variant: item.id
@@ -180,7 +181,7 @@ def _link(items: list[_Item], export: ProductExport) -> None:
             item.parent = by_reference[reference].id
         elif reference and not reference.startswith("id:"):  # nobody else knows it by that
             item.parent = reference
-        item.parent = item.parent or listing.get(item.id)
+        item.parent = item.parent or listing.get(item.id) or listing.get(item.id.removesuffix(".0"))
 
 
 def _group(items: list[_Item], export: ProductExport) -> list[_Item]:
