@@ -79,11 +79,12 @@ def test_what_one_stretch_of_a_file_shows_holds_for_the_others(spark, tmp_path):
 
 
 def test_several_files_of_any_kind_are_joined(spark, tmp_path):
-    anonymous, numbered = BASKETS.select("items"), BASKETS.select("items").with_row_index("id")
+    anonymous = BASKETS.select("items")
+    numbered = anonymous.reverse().with_row_index("id")
     paths = saved(tmp_path, LINES[::2], anonymous, anonymous, numbered, numbered.head(900))
     LINES[1::2].write_csv(text := tmp_path / "rest.csv", separator=";")
     found, _ = assert_same(spark, [*paths, text], "join", min_support=0.002, max_length=None)
-    assert len(found.baskets) == 3 * 5_000 + 900
+    assert len(found.baskets) == 3 * 5_000  # a copy, or the start of a file, adds nothing
 
 
 def test_reused_ids_are_refused_or_split_as_on_one_machine(spark, tmp_path):

@@ -78,7 +78,8 @@ def read_files(
 ) -> tuple[SparkBaskets, Report]:
     """The baskets and the report that `read_orders` would give."""
     tasks = math.ceil(spark.defaultParallelism / len(paths))
-    slices = [one for at, path in enumerate(paths) for one in _cut(at, path, options, tasks)]
+    cut = partial(_cut, options=options, tasks=tasks, is_alone=len(paths) == 1)
+    slices = [one for at, path in enumerate(paths) for one in cut(at, path)]
     sized = math.ceil(sum(path.stat().st_size for path in paths) / _TASK_BYTES)
     buckets = max(spark.defaultParallelism, sized, sum(one.rows is not None for one in slices))
     unread = ["name"] * (not names)
@@ -99,23 +100,28 @@ def read_files(
     return SparkBaskets(joined.map(lambda part: Part(part.baskets)), tally), report
 
 
-def _cut(file: int, path: Path, options: FileOptions, tasks: int) -> list[_Slice]:
+def _cut(file: int, path: Path, options: FileOptions, tasks: int, is_alone: bool) -> list[_Slice]:
     with explained(path):
         path, size = path.absolute(), path.stat().st_size
         rows = count_rows(path) if format_of(path) == "parquet" else 0
     tasks = max(min(tasks, rows // _FEWEST_ROWS), math.ceil(rows / _TASK_ROWS))
     tasks = min(rows, max(tasks, math.ceil(size / _TASK_BYTES)))
-    if tasks < 2 or _needs_one_pass(path, options):
+    if tasks < 2 or _needs_one_pass(path, options, is_alone):
         return [_Slice(file, path, None)]
     cuts = [rows * task // tasks for task in range(tasks + 1)]
     return [_Slice(file, path, range(*ends)) for ends in pairwise(cuts)]
 
 
-def _needs_one_pass(path: Path, options: FileOptions) -> bool:
-    """Ids are filled down, and judged to only count the rows, in one pass over them."""
+def _needs_one_pass(path: Path, options: FileOptions, is_alone: bool) -> bool:
+    """Ids are filled down, and judged to only count the rows, in one pass over them.
+
+    So are made-up ids, where they must show which rows another file repeats.
+    """
 
     def judge(_: Source, reading: Reading) -> list[bool]:
-        return [reading.fills_down or (reading.may_number_rows and not options.basket_columns)]
+        numbers_rows = reading.may_number_rows and not options.basket_columns
+        has_ids = "order" in reading.lines.collect_schema()
+        return [reading.fills_down or numbers_rows or not (has_ids or is_alone)]
 
     return any(list(stream_each(path, options, judge, range(HEAD_LINES))))
 
