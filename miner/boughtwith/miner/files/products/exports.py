@@ -52,7 +52,7 @@ class _Record:
         return next(iter(self.texts(label)), None)
 
     def meets(self, condition: Condition) -> bool:
-        return holds_for(condition, lambda column: (text := self.cell(column)) and text.lower())
+        return holds_for(condition, lambda column: (text := self.cell(column)) and _word(text))
 
 
 @dataclass
@@ -115,6 +115,19 @@ def translate(
     return (_as_row(item, has_families) for item in items), used
 
 
+def _word(text: str) -> str:
+    """As conditions spell a value, whatever a spreadsheet has made of a number.
+
+    >>> [_word(text) for text in ("Draft", "2.0", "0,00", "(1)", "1-", "-1E+00")]
+    ['draft', '2', '0', '-1', '-1', '-1']
+    """
+    number = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text.replace("−", "-").replace(",", "."))
+    try:
+        return f"{float(number):g}"
+    except ValueError:
+        return text.lower()
+
+
 def _cells(row: Row) -> dict[str, str]:
     texts = ("" if cell is None else _ESCAPED.sub(r"\1", str(cell).strip()) for cell in row.cells)
     return dict(reversed(list(zip(row.header, texts, strict=True))))  # the first of a name holds
@@ -146,10 +159,11 @@ def _in_stock(record: _Record, columns: list[str]) -> bool | None:
 def _link(items: list[_Item], export: ProductExport) -> None:
     """Give each variant its parent, where that has a row of its own or is named outright."""
     by_reference = {
-        reference: item
+        key: item
         for item in items
         for template in export.known_as
         for reference in item.record.texts([template])
+        for key in (reference.removesuffix(".0"), reference)  # ids pass through floating point
     }
     listing = {
         variant: item.id
@@ -167,7 +181,7 @@ def _link(items: list[_Item], export: ProductExport) -> None:
             item.parent = by_reference[reference].id
         elif reference and not reference.startswith("id:"):  # nobody else knows it by that
             item.parent = reference
-        item.parent = item.parent or listing.get(item.id)
+        item.parent = item.parent or listing.get(item.id) or listing.get(item.id.removesuffix(".0"))
 
 
 def _group(items: list[_Item], export: ProductExport) -> list[_Item]:
