@@ -18,6 +18,7 @@ from boughtwith.service.reminer import loop
 from boughtwith.service.reminer.engines import LocalEngine
 from boughtwith.service.store.chunks import ChunkStreams
 from boughtwith.service.store.imports import settle_imports
+from tests.servers.redis import RedisServer
 from tests.service.pipeline import DAY, HOUR, START, cancel, sale
 from tests.service.running import changed, in_thread, running
 from tests.stored import stored_baskets, stored_rules
@@ -334,3 +335,20 @@ def test_a_customers_id_stays_out_of_order_ids_and_no_stored_order_is_doubled(
         keyed = service.settings.customer_key().order_id("m-3|2024-03-02")
     assert (len(without_secret), ids) == (2, without_secret | {keyed})
     assert [order for order in ids if "m-" in order] == ["m-1|2024-03-02"]
+
+
+def test_an_import_that_kafka_took_while_redis_was_away_is_listed_and_undone(
+    kafka_settings, tmp_path, monkeypatch
+):
+    with RedisServer(tmp_path) as redis:
+        own = changed(kafka_settings, redis_url=redis.url)
+        with running(own) as service:
+            shop = Shop(service, tmp_path, monkeypatch)
+            service.send(live("A", "a", 0))
+            redis.kill()
+            shop.load([("A", "b", 0), ("B", "b", 0)])
+            redis.start()
+            service.patiently(service.remine)
+            assert shop.baskets() == {"A": "b", "B": "b"}
+            shop.undo()
+            assert shop.baskets() == {"A": "a"}
