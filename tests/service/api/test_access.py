@@ -18,7 +18,7 @@ from tests.waiting import eventually
 OPEN = {"/v1/recommendations", "/healthz", "/readyz", "/metrics"}
 SIGNED = {"/v1/webhooks/shopify", "/v1/webhooks/woocommerce"}
 INGESTING = {"/v1/events", "/v1/webhooks/segment", "/v1/imports"}
-INGESTING |= {"/v1/imports/order-ids", "/v1/imports/{import_id}/done"}
+INGESTING |= {"/v1/imports/{import_id}/done"}
 SHOP = "https://shop.example"
 SECRET = "hush"
 """Is in every token and password of the processes below."""

@@ -78,7 +78,7 @@ def events(server):
 def test_orders_are_sent_as_checkouts_oldest_first(server, run):
     result = run(LINES)
     checkout = {"type": "checkout", "_import": 7}
-    dated = checkout | {"_as_of": int(datetime(2024, 3, 2, 11, tzinfo=UTC).timestamp())}
+    dated = checkout | {"_as_of": datetime(2025, 1, 1, microsecond=1500, tzinfo=UTC).timestamp()}
     assert events(server) == [
         dated | {"order_id": "A", "time": "1970-01-02T00:00:00.000Z", "items": ["tea"]},
         dated | {"order_id": "B", "time": "2024-03-02T10:00:00.000Z", "items": ["cup", "tea"]},

@@ -3,7 +3,9 @@
 import json
 import os
 import random
+import time
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 from typer.testing import CliRunner
@@ -12,6 +14,7 @@ from boughtwith.miner.errors import BoughtwithError
 from boughtwith.service import wiring
 from boughtwith.service.cli import make_app, terminal
 from boughtwith.service.domain import limits, orders
+from boughtwith.service.domain.imports import Description, Note
 from boughtwith.service.importing.client import connect
 from boughtwith.service.importing.updates import import_updates
 from boughtwith.service.reminer import loop
@@ -19,7 +22,7 @@ from boughtwith.service.reminer.engines import LocalEngine
 from boughtwith.service.store.chunks import ChunkStreams
 from boughtwith.service.store.imports import settle_imports
 from tests.servers.redis import RedisServer
-from tests.service.pipeline import DAY, HOUR, START, cancel, sale
+from tests.service.pipeline import DAY, HOUR, START, Pipeline, cancel, sale
 from tests.service.running import changed, in_thread, running
 from tests.stored import stored_baskets, stored_rules
 from tests.waiting import eventually
@@ -168,7 +171,7 @@ def test_a_later_import_wins_and_each_undo_goes_one_back(shop):
 
 def test_a_dry_run_counts_each_outcome_and_stores_nothing(shop):
     stored = [live(order, "ab", 0) for order in ("same", "changed", "cancelled")]
-    shop.service.send(*stored, live("edited", "ab", 0, edited=9 * DAY))
+    shop.service.send(*stored, live("edited", "ab", 0, updated_at=time.time() + HOUR / 2))
     before = shop.baskets()
     file = [("same", "ab", 0), ("changed", "a", 0), ("cancelled", "ab", 0, "cancelled")]
     file += [("edited", "a", 0), ("new", "c", DAY, "paid", "", "Red "), ("new too", "c", DAY)]
@@ -187,14 +190,30 @@ def test_a_dry_run_counts_each_outcome_and_stores_nothing(shop):
 @pytest.mark.parametrize("options", [(), ("--status-column", "none")])
 def test_a_newer_export_corrects_a_webhook_but_an_older_one_undoes_no_edit(shop, options):
     shop.service.send(live("A", "abc", 0, edited=DAY), live("B", "b", 0), cancel("B", PAST + DAY))
-    older = [("A", "xy", 0), ("B", "b", 0)]
-    shop.load(older, *options)
+    shop.load([("A", "xy", 0), ("B", "b", 0)], *options, saved=HOUR)
     assert shop.baskets() == {"A": "abc"}
-    shop.load([("A", "a", 0), ("C", "c", 2 * DAY)], *options)
-    assert shop.baskets() == {"A": "a", "C": "c"}
-    shop.service.send(live("A", "ad", 0, edited=3 * DAY), cancel("C", PAST + 3 * DAY))
-    shop.load([("A", "a", 0), ("C", "c", 2 * DAY)], *options)
+    shop.load([("A", "a", 0), ("B", "b", 0)], *options)
+    assert shop.baskets() == {"A": "a"}
+    shop.service.send(live("A", "abc", 0, edited=DAY))  # A retry is no news.
+    assert shop.baskets() == {"A": "a"}
+    shop.service.send(live("A", "ad", 0, edited=2 * DAY))
     assert shop.baskets() == {"A": "ad"}
+
+
+def test_the_ingest_token_can_neither_outrank_later_imports_nor_end_their_undo(shop):
+    shop.load([("A", "a", 0)])
+    shop.service.send(live("A", "x", 0, _import=2**32 - 1))
+    post = partial(shop.service.http.post, headers={"Authorization": "Bearer ingest-token"})
+    huge = {"source": "x", "entries": 2 * limits.UNDO_ENTRIES}
+    assert post("/v1/imports", json=huge | {"kind": "catalog"}).status_code == 403
+    assert post("/v1/imports", json=huge | {"kind": "orders"}).status_code == 201
+    assert post("/v1/admin/imports/order-ids", json={"ids": ["A"]}).status_code == 403
+    assert (shop.baskets(), shop.imports()[-1]["can_undo"]) == ({"A": "a"}, True)
+
+
+def test_a_note_of_an_import_from_the_future_is_rejected():
+    note = Note(id=2**32 - 1, description=Description(kind="orders", source="x", entries=1))
+    assert Pipeline().send(note.as_record()[1]).reasons == ["future_time"]
 
 
 def test_only_a_file_with_statuses_that_is_no_older_takes_back_a_cancellation(shop):
@@ -316,6 +335,15 @@ def test_a_full_sync_unlists_what_the_file_lacks_until_it_is_undone(shop):
     assert {item for item, its in shop.catalog().items() if "unlisted" in its} == {"gone", "large"}
     shop.undo()
     assert shop.catalog() == before
+
+
+def test_a_parent_that_a_sync_unlisted_returns_with_its_variants(shop):
+    small = {"item": "small", "parent": "shirt", "unlisted": False}
+    shop.upload(small, {"item": "shirt", "name": "Shirt"})
+    shop.upload({"item": "other"}, full_sync=True)
+    assert shop.catalog()["shirt"]["unlisted"]
+    shop.upload(small)
+    assert shop.catalog() == {"small": {"parent": "shirt"}, "shirt": {"name": "Shirt"}}
 
 
 def test_a_customers_id_stays_out_of_order_ids_and_no_stored_order_is_doubled(

@@ -42,16 +42,16 @@ async def _context(request: Request) -> Context:
 
 
 Shared = Annotated[Context, Depends(_context)]
-_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-async def require_ingest(context: Shared, bearer: _Bearer) -> None:
+async def require_ingest(context: Shared, bearer: Bearer) -> None:
     if not (bearer and context.tokens.may_ingest(bearer.credentials)):
         detail = "The token is wrong." if bearer else "Send a token: Authorization: Bearer TOKEN."
         raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
 
-async def require_admin(context: Shared, bearer: _Bearer) -> None:
+async def require_admin(context: Shared, bearer: Bearer) -> None:
     await require_ingest(context, bearer)
     if not (bearer and context.tokens.is_admin(bearer.credentials)):
         raise HTTPException(403, "This needs the admin token, not the ingest token.")

@@ -113,12 +113,15 @@ class Partition:
             except ValidationError as error:
                 self._reject("unreadable", describe_event(error), record.offset)
                 continue
-            if event["type"] == NOTED:
-                self._changes.imports.append(event["note"])
-                continue
             received = record.timestamp / 1000
             if not _PLAUSIBLE_SINCE < received <= now:
                 received = now
+            if event["type"] == NOTED:
+                if event["note"].id > received + limits.FUTURE_SECONDS:
+                    self._reject("future_time", "no import has that id yet", record.offset)
+                else:
+                    self._changes.imports.append(event["note"])
+                continue
             if record.key is None and batch.needs_keys and event.get("cart_id"):
                 place = f"{batch.partition}:{record.offset}"
                 self._changes.rerouted.append(self._rerouter.record(event, received, place))
@@ -160,7 +163,7 @@ class Partition:
         if (watermark := self.progress.watermark) < moment:
             watermark = moment
         if import_id := event.get("_import"):
-            latest = max(event.get("updated_at") or 0, event.get("_as_of", 0))
+            latest = max(import_id, event.get("updated_at") or 0, event.get("_as_of", 0))
             if latest > received + limits.FUTURE_SECONDS:
                 raise UnusableError("future_time", f"{latest - received:.0f} s in the future")
             self._rows.append(orders.imported(import_id, event, self._buyer(event)))
@@ -214,7 +217,8 @@ class Partition:
             pass  # The order needs nothing from its cart.
         clock = clock_of(updated or event.get("time"), received)
         row = orders.listed(order_of(event), time, items, updated, bool(order_id), clock, customer)
-        return self._rows.append(row)
+        is_late = received > max(time, row.updated) + CLOCKS_AGREE_SECONDS
+        return self._rows.append(row._replace(as_of=received) if is_late else row)
 
     def _reject(
         self, reason: Reason, detail: str, offset: int | None = None, key: str | None = None

@@ -159,7 +159,7 @@ class _OrderEvent(_Event):
     order_id: NotRequired[Key | None]
     cart_id: NotRequired[Key | None]
     _import: NotRequired[ImportId]
-    _as_of: NotRequired[Annotated[int, Field(ge=0, lt=2**32)]]
+    _as_of: NotRequired[Annotated[float, Field(ge=0, lt=2**32)]]
 
 
 class Checkout(_OrderEvent):

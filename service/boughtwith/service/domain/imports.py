@@ -58,17 +58,17 @@ class Preview(BaseModel):
     outdated: int = Field(0, description="Orders that stay as a later event left them.")
 
 
-def final_until(imports: Mapping[int, Description], now: float) -> int:
-    """The newest of these, all of one kind, that is past a limit on undoing."""
+def final_until(entries: Mapping[int, int], now: float) -> int:
+    """The newest of these imports, all of one kind, that is past a limit on undoing."""
     later_entries = 0
-    for later, import_id in enumerate(sorted(imports, reverse=True)):
+    for later, import_id in enumerate(sorted(entries, reverse=True)):
         if (
             later >= limits.UNDO_IMPORTS
             or later_entries > limits.UNDO_ENTRIES
             or now - import_id > limits.UNDO_DAYS * 86_400
         ):
             return import_id
-        later_entries += imports[import_id].entries
+        later_entries += entries[import_id]
     return LIVE
 
 

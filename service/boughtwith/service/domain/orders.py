@@ -36,7 +36,7 @@ SCHEMA = pl.Schema(
         "clock": pl.UInt8(),
         "customer": pl.UInt64(),
         "import_id": pl.UInt32(),
-        "as_of": pl.UInt32(),
+        "as_of": pl.Float64(),
     }
 )
 
@@ -58,8 +58,8 @@ class OrderRow(NamedTuple):
     customer: int = NOBODY
     """The buyer's digest."""
     import_id: int = LIVE
-    as_of: int = 0
-    """The imported file is known to be no older than this epoch second."""
+    as_of: float = 0.0
+    """When an imported file was saved, or a late event received: see `reminer/merging.py`."""
 
 
 def clock_of(time: float | None, received: float) -> int:
@@ -96,7 +96,7 @@ def imported(import_id: int, event: Event, customer: int = NOBODY) -> OrderRow:
         row = listed(order, time, event["items"], event.get("updated_at") or 0.0, customer=customer)
     else:
         row = cancellation(order, time)
-    return row._replace(import_id=import_id, as_of=event.get("_as_of", 0))
+    return row._replace(import_id=import_id, as_of=event.get("_as_of", 0.0))
 
 
 def without(customers: Container[int], rows: Iterable[OrderRow]) -> list[OrderRow]:
@@ -138,4 +138,4 @@ def _upgraded(rows: pl.DataFrame, stored_at: float) -> pl.DataFrame:
     clock = pl.when(source=CANCELLED).then(RECEIPT).otherwise(SENDERS).cast(SCHEMA["clock"])
     nobody = pl.lit(NOBODY, SCHEMA["customer"])
     rows = rows.with_columns(updated=updated, has_id=True, clock=clock, customer=nobody)
-    return rows.with_columns(import_id=pl.lit(LIVE, pl.UInt32), as_of=pl.lit(0, pl.UInt32))
+    return rows.with_columns(import_id=pl.lit(LIVE, pl.UInt32), as_of=0.0)

@@ -14,8 +14,6 @@ from boughtwith.miner.files.large.external_sort import OrdersOnDisk
 from boughtwith.service.domain import limits
 from boughtwith.service.importing.sending import Batch, batched
 
-_BELIEVED_SECONDS = 3_600
-
 
 class DateRange(NamedTuple):
     first: datetime
@@ -27,7 +25,6 @@ class Sending(NamedTuple):
 
     saved: float
     span: DateRange | None = None
-    is_one_file: bool = True
     customers: bool = True
     import_id: int | None = None
     conceal: Callable[[pl.Series], pl.Series] | None = None
@@ -35,7 +32,7 @@ class Sending(NamedTuple):
 
 
 def saved_at(files: Sequence[Path]) -> float:
-    """The time for undated orders: the files' own, so that a second import is no later."""
+    """When the newest was saved, so that importing it again brings nothing newer."""
     now = datetime.now(UTC).timestamp()
     return min(now, max(path.stat().st_mtime if path.is_file() else now for path in files))
 
@@ -102,14 +99,17 @@ def cancelled_ids(orders: OrdersOnDisk) -> pl.Series:
 
 
 def _cancellations(orders: OrdersOnDisk, sending: Sending) -> Iterator[pl.Series]:
-    """They cancel what was sent before the files were saved."""
+    """They cancel what was sent before the files were saved.
+
+    A later import restores such an order only if its own orders reach `_as_of`.
+    """
     span = sending.span
     event = pl.struct(
         "order_id",
         type=pl.lit("order_cancelled"),
         time=max(sending.saved, span.last.timestamp()) if span else sending.saved,
         _import=sending.import_id,
-        _as_of=_exported_by(pl.lit(span and span.last, pl.Datetime("ms", "UTC")), sending),
+        _as_of=span and span.last.timestamp(),
     )
     ids = _concealed(cancelled_ids(orders).to_frame(), sending)
     for part in ids.iter_slices(limits.BATCH_EVENTS):
@@ -120,19 +120,17 @@ def _events(orders: OrdersOnDisk, sending: Sending) -> Iterator[pl.DataFrame]:
     """Undated orders are a millisecond apart up to `saved`, to keep their order.
 
     That time is only a stand-in, so they never restore a cancelled order. Dated ones do if they
-    are known to have stood at a later time: an export is no older than its newest order. Of
-    several files, we don't know which has that order, so each order goes by its own time.
+    are known to have stood at a later time: an export is no older than its newest order. A dated
+    order also corrects what was heard before `_as_of`, unless it says itself when it last changed.
     """
     time, span = pl.col("time"), sending.span
     edited = pl.col("updated_at").dt.epoch("s").clip(0, int(sending.saved))
-    newest = pl.lit(span.last) if span and sending.is_one_file else time
     stood = (
         pl.max_horizontal(edited, span.last.timestamp()) if span and orders.has_statuses else None
     )
     updated = pl.when(time.is_null()).then(0.0).otherwise(stood)
-    as_of = pl.when(time.is_not_null()).then(
-        pl.max_horizontal(_exported_by(newest, sending), edited + 1)
-    )
+    says_when = edited.is_not_null() & orders.has_statuses
+    as_of = pl.when(time.is_not_null(), ~says_when).then(sending.saved)
     customer = pl.when(sending.customers).then("customer_id")
     first = int(sending.saved * 1000) - len(orders)
     for frame in orders.frames(customers=True, updated=True):
@@ -152,11 +150,6 @@ def _events(orders: OrdersOnDisk, sending: Sending) -> Iterator[pl.DataFrame]:
             )
             yield part.with_columns(event=_as_json(event))
             first += len(part)
-
-
-def _exported_by(newest: pl.Expr, sending: Sending) -> pl.Expr:
-    """A file's own time is believed only so far, since a copy of an old export is new too."""
-    return (newest.dt.epoch("s") + _BELIEVED_SECONDS).clip(0, int(sending.saved))
 
 
 def _concealed(rows: pl.DataFrame, sending: Sending) -> pl.DataFrame:

@@ -22,7 +22,6 @@ from boughtwith.service.importing import checkouts
 from boughtwith.service.importing.client import (
     EVENTS_PATH,
     IMPORTS_PATH,
-    NEW_IMPORT_PATH,
     STATUS_PATH,
     Client,
 )
@@ -118,14 +117,14 @@ def _checked(
             span = checkouts.check_limits(orders, saved, customers=sends_ids)
             notes = list(window_notes(orders, saved, status))
         conceal = partial(_concealed, client, display) if orders.ids_name_customers else None
-        sending = checkouts.Sending(saved, span, len(files) == 1, sends_ids, conceal=conceal)
+        sending = checkouts.Sending(saved, span, sends_ids, conceal=conceal)
         events = len(orders) + len(checkouts.cancelled_ids(orders))
         yield _Checked(orders, sending, events, notes, keeps_customers)
 
 
 def _concealed(client: Client, display: Display, ids: pl.Series) -> pl.Series:
     """Only the service has the secret."""
-    post = partial(post_with_retries, client, display, f"{NEW_IMPORT_PATH}/order-ids")
+    post = partial(post_with_retries, client, display, f"{IMPORTS_PATH}/order-ids")
     parts = batched(map(to_json, ids), limits.PREVIEW_ORDERS, limits.BODY_BYTES // 2, as_array=True)
     found = [one for part in parts for one in post(b'{"ids":%b}' % part.body)["ids"]]
     return pl.Series(found, dtype=pl.String)

@@ -41,12 +41,11 @@ def import_updates(
     known = client.call("GET", f"{IMPORTS_PATH}/items")
     sold, listed = set(known["sold"]), {update["item"] for update in updates}
     parents = known["parents"] | {it["item"]: it["parent"] for it in updates if "parent" in it}
-    missing, returning = [], set()
-    if full_sync:
-        gone = _left_out(sold.union(parents), listed, parents)
-        missing = [{"item": item, "unlisted": True} for item in gone]
-        # A parent with no row of its own returns with its variants.
-        returning = known["parents"].keys() & set(map(parents.get, listed)) - listed
+    gone = _left_out(sold.union(parents), listed, parents) if full_sync else []
+    missing = [{"item": item, "unlisted": True} for item in gone]
+    # A parent with no row of its own returns with its variants.
+    offered = listed if full_sync else {it["item"] for it in updates if it.get("unlisted") is False}
+    returning = known["parents"].keys() & set(map(parents.get, offered)) - listed
 
     def send(import_id: int | None) -> ImportedItems:
         options = {"import_id": import_id} if import_id else {"dry_run": True}

@@ -3,6 +3,7 @@
 It is also how a forgotten customer's digest and an undone import's rows leave them.
 """
 
+import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import polars as pl
 
 from boughtwith.miner._runtime.arrays import Floats
-from boughtwith.service.domain import orders
+from boughtwith.service.domain import limits, orders
 from boughtwith.service.domain.imports import Standing
 from boughtwith.service.reminer import retention
 from boughtwith.service.reminer.window import ChunkSize, Window
@@ -64,8 +65,9 @@ def plan(
 ) -> Plan:
     """`times` are those of the newest baskets at least."""
     imports = {number for size in sizes.values() for number in size.imports} - standing.undone
-    undoable = [number for number in imports if number > standing.final_until]
-    latest, is_expired = _expiry(settings, undoable, standing.final_until, times, gather)
+    # Any sender can name an import, so only as many get a budget as can be undone.
+    undoable = heapq.nlargest(limits.UNDO_IMPORTS, (n for n in imports if n > standing.final_until))
+    latest, is_expired = _expiry(settings, undoable, times, gather)
     expiring = {place for place, size in sizes.items() if size.oldest < latest}
 
     # An order's other rows go first. One that outlived it would be counted as deleted again.
@@ -87,7 +89,7 @@ def plan(
 
 
 def _expiry(
-    settings: Settings, undoable: list[int], final_until: int, times: Floats, gather: Gather
+    settings: Settings, undoable: list[int], times: Floats, gather: Gather
 ) -> tuple[float, pl.Expr]:
     """A time from which no row is deleted, and which rows are.
 
@@ -97,7 +99,7 @@ def _expiry(
     if kept_from == -math.inf or not undoable:
         return kept_from, pl.col("time") < kept_from
     import_id, is_expired = pl.col("import_id"), pl.lit(False)
-    for which in (import_id <= final_until, *(import_id == number for number in undoable)):
+    for which in (import_id < min(undoable), *(import_id == number for number in undoable)):
         newest = gather(partial(_newest, which, settings.window_min_baskets + 1))["time"]
         its_own = _kept_from(settings, which, newest.to_numpy(), gather)
         is_expired |= which & (pl.col("time") < min(its_own, kept_from))

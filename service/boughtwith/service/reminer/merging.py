@@ -20,9 +20,9 @@ _UPDATED, _TIME, _HAS_ID = pl.col("updated"), pl.col("time"), pl.col("has_id")
 _VERSION = pl.max_horizontal(_UPDATED, _TIME)
 _IS_FILLED = pl.col("size") > 0
 _IS_CANCELLATION = pl.col("source") == orders.CANCELLED
-_IMPORT = pl.col("import_id")
+_IMPORT, _AS_OF = pl.col("import_id"), pl.col("as_of")
 _SALE = ["order", "sale"]
-_RANK = ["time", "updated", "source", "revision", "size", "clock", "import_id", "digest"]
+_RANK = ["time", "updated", "import_id", "source", "revision", "size", "clock", "digest"]
 # Equal rows go to the newest chunk, so that every re-miner agrees which copy is spare.
 _COPY_RANK = ["customer", "entry", "partition", "has_id"]
 
@@ -40,8 +40,8 @@ def resolve(rows: pl.DataFrame, customer: pl.Expr, final_until: int) -> pl.DataF
         return rows.with_columns(**single)
     contested = (
         rows.filter(repeated)
-        .sort([_VERSION, *_RANK, customer, *_COPY_RANK], descending=True)
-        .filter(pl.struct(*_RANK, "as_of", "customer", "has_id").hash().is_first_distinct())
+        .sort([_VERSION, *_RANK, customer, -_AS_OF, *_COPY_RANK], descending=True)
+        .filter(pl.struct(*_RANK, "customer", "has_id").hash().is_first_distinct())
         .with_row_index("rank")
     )
     held = _in_any_row(final_until < _IMPORT) & pl.col("order").is_duplicated()
@@ -88,8 +88,9 @@ def _needed(contested: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
 def _by_latest_import(contested: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The rows that stand, best first, and those that a later import of their order replaces.
 
-    A file's age only counts against live events, and not where the order has a cancellation. A
-    file that knows no statuses then also yields to one that does, which may have restored it.
+    A file outranks the live rows if it was saved after we heard the latest of them, unless the
+    order has a cancellation. A file that knows no statuses then also yields to one that does,
+    which may have restored it.
     """
     if not contested.select((_IMPORT != LIVE).any()).item():
         return contested, contested.clear()
@@ -99,17 +100,21 @@ def _by_latest_import(contested: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFra
         contested.filter(is_listing)
         .sort(pl.col("disputed") & has_statuses, _IMPORT, descending=True, maintain_order=True)
         .filter(pl.col("order").is_first_distinct())
-        .select("order", latest=_IMPORT, knows_until=pl.when(has_statuses).then("as_of"))
+        .select("order", latest=_IMPORT, knows_until=pl.when(has_statuses).then(_UPDATED))
     )
-    # A later import takes back an earlier one's cancellation, unless its file is the older.
-    is_overruled = (pl.col("latest") > _IMPORT) & (pl.col("knows_until") >= pl.col("as_of"))
+    heard = (
+        contested.filter(_IMPORT == LIVE)
+        .filter(pl.col("order").is_first_distinct())
+        .select("order", heard=pl.max_horizontal(_VERSION, _AS_OF))
+    )
+    # A later import takes back an earlier one's cancellation, unless its orders end sooner.
+    is_overruled = (pl.col("latest") > _IMPORT) & (pl.col("knows_until") >= _AS_OF)
     is_replaced = pl.when(is_listing).then(pl.col("latest") != _IMPORT).otherwise(is_overruled)
-    version = pl.max_horizontal(_VERSION, pl.when(~pl.col("disputed")).then("as_of"))
-    rows = contested.join(latest, "order", how="left").sort(
-        version, "rank", descending=[True, False]
-    )
+    corrects = is_listing & ~pl.col("disputed") & (pl.col("heard") <= _AS_OF).fill_null(False)
+    rows = contested.join(latest, "order", how="left").join(heard, "order", how="left")
+    rows = rows.sort(~corrects, "rank")
     marks = rows.select((_IMPORT != LIVE) & is_replaced.fill_null(False)).to_series()
-    rows = rows.drop("disputed", "latest", "knows_until")
+    rows = rows.drop("disputed", "latest", "knows_until", "heard")
     return rows.filter(~marks), rows.filter(marks).sort(_IMPORT, descending=True)
 
 

@@ -1,6 +1,7 @@
 """The list of imports, and which of them are undone or final."""
 
 import time
+from collections.abc import Set
 from typing import get_args
 
 from boughtwith.service.domain import imports, limits
@@ -53,7 +54,7 @@ def read_imports(store: Store) -> list[Import]:
     described = _descriptions(store)
     done, undone = _members(store, keys.done_imports), _members(store, keys.undone_imports)
     finals = {
-        kind: max(_final_until(store, kind), _due(described, undone, kind, now))
+        kind: max(_final_until(store, kind), _due(described, done, undone, kind, now))
         for kind in get_args(Kind)
     }
     found = []
@@ -84,9 +85,9 @@ def import_activity(store: Store) -> tuple[bytes | None, int]:
 def settle_imports(store: Store) -> None:
     """Make final those that are past a limit, and drop what was kept for undoing them."""
     keys, described = store.keys, _descriptions(store)
-    undone = _members(store, keys.undone_imports)
+    done, undone = _members(store, keys.done_imports), _members(store, keys.undone_imports)
     for kind in get_args(Kind):
-        if (due := _due(described, undone, kind, time.time())) > _final_until(store, kind):
+        if (due := _due(described, done, undone, kind, time.time())) > _final_until(store, kind):
             store.run(_RAISE, [keys.import_marks], kind, due)
     for later, found in enumerate(read_imports(store)):
         if not found.can_undo:
@@ -96,9 +97,12 @@ def settle_imports(store: Store) -> None:
                 store.call_when_full("HDEL", keys.imports, found.id)
 
 
-def _due(described: dict[int, Description], undone: frozenset[int], kind: Kind, now: float) -> int:
+def _due(
+    described: dict[int, Description], done: Set[int], undone: Set[int], kind: Kind, now: float
+) -> int:
+    """An incomplete import may have sent nothing, so its size counts against no earlier one."""
     its = {n: it for n, it in described.items() if it.kind == kind and n not in undone}
-    return imports.final_until(its, now)
+    return imports.final_until({n: it.entries * (n in done) for n, it in its.items()}, now)
 
 
 def _descriptions(store: Store) -> dict[int, Description]:

@@ -9,7 +9,14 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from boughtwith.service.api.bodies import json_body, read_body
-from boughtwith.service.api.context import Context, Shared, admin_router, require_ingest
+from boughtwith.service.api.context import (
+    Bearer,
+    Context,
+    Shared,
+    admin_router,
+    require_admin,
+    require_ingest,
+)
 from boughtwith.service.api.describing import problems
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.customers import hashed_order_id
@@ -25,7 +32,7 @@ sending = APIRouter(
     prefix="/v1/imports",
     tags=["imports"],
     dependencies=[Depends(require_ingest)],
-    responses=problems(401, 413, 422, 503),
+    responses=problems(401, 403, 413, 422, 503),
 )
 router = admin_router("/v1/admin/imports", "imports")
 
@@ -51,10 +58,15 @@ class KnownItems(BaseModel):
 
 
 @sending.post("", status_code=201, openapi_extra=json_body(Description))
-async def begin_import(request: Request, context: Shared) -> Begun:
-    """Give an import its id, which its events then carry as `_import`."""
+async def begin_import(request: Request, context: Shared, bearer: Bearer) -> Begun:
+    """Give an import its id, which its events then carry as `_import`.
+
+    A catalogue's needs the admin token.
+    """
     body = await read_body(request.receive, limits.CART_BODY_BYTES)
     description, import_id = Description.model_validate_json(body), int(time.time())
+    if description.kind == "catalog":
+        await require_admin(context, bearer)
     with suppress(UnavailableError):
         import_id = await run_in_threadpool(next_import_id, context.store)
     note = Note(id=import_id, description=description)
@@ -62,7 +74,7 @@ async def begin_import(request: Request, context: Shared) -> Begun:
     return Begun(id=import_id)
 
 
-@sending.post("/order-ids", openapi_extra=json_body(OrderIds))
+@router.post("/order-ids", responses=problems(413), openapi_extra=json_body(OrderIds))
 async def conceal_order_ids(request: Request, context: Shared) -> OrderIds:
     """For order ids that hold a customer's id, the ids to send in their place."""
     asked = OrderIds.model_validate_json(await read_body(request.receive, limits.BODY_BYTES))
