@@ -21,6 +21,8 @@ REUSED = {
     "once, months later": [till("receipt,date", [*DAYS[:2], "3,2024-05-02", "1,2024-08-02"])],
     "in two stores": [till("receipt,store", ["1,N", "2,N", "1,S", "2,S"])],
     "at two tills": [till("receipt,store,till", ["1,N,1", "2,N,1", "1,N,2", "2,N,2"])],
+    "at two sites": [till("receipt,site", ["1,N", "2,N", "1,S", "2,S"])],
+    "dated under another name": [till("receipt,sold_at", DAYS)],
     "in two files": [till("receipt", "12"), "receipt,sku\n1,a\n1,d\n2,b\n2,e\n"],
     "in two dated files": [
         till("receipt,date", DAYS[:2]),
@@ -93,3 +95,26 @@ def test_rows_with_a_time_of_day_keep_their_ids_when_newer_ones_go_above(read):
     before, after = (read(f"time,items\n{new}{rows}") for new in ("", "2024-05-02 09:30,a|b\n"))
     assert (len(before), len(after)) == (4, 5)
     assert before.items() <= after.items()
+
+
+def test_dated_rows_keep_their_ids_when_the_newest_come_first(read):
+    old = ["2024-05-01,a|b\n", "2024-05-01,a|b\n", "2024-05-02,c\n", "2024-05-03,a|d\n"]
+    rows = [*old, "2024-05-03,a|d\n", "2024-05-04,c\n"]
+    before, after, turned = (
+        read("date,items\n" + "".join(its)) for its in (old[::-1], rows[::-1], rows)
+    )
+    assert (len(before), len(after)) == (4, 6)
+    assert before.items() <= after.items() == turned.items()
+
+
+@pytest.mark.parametrize("clock", ["", " 09:30"])
+def test_correcting_the_time_zone_keeps_made_up_ids(read, clock):
+    text = f"date,items\n2024-05-01{clock},a|b\n2024-05-02{clock},c\n"
+    assert read(text) == read(text, time_zone="Asia/Tokyo")
+
+
+def test_reuse_is_found_deep_in_a_file_that_is_sorted_by_id(read):
+    once = "".join(f"{n},2024-01-01,a\n{n},2024-01-01,b\n" for n in range(1500))
+    twice = "".join(f"{n},2024-01-01,a\n{n},2024-03-01,c\n" for n in range(1500, 1510))
+    with pytest.raises(InputError, match="10 of 1,510 order ids"):
+        read(f"order,date,sku\n{once}{twice}")

@@ -135,6 +135,35 @@ SHAPES = {
     "comments": "# some baskets\n# and more\n\n" + rows("", "{items}", mark="   ") + "# end\n",
     "a status by its values": lines("order,sku,phase", "{n},{item},done", "9,saw,Canceled"),
     "a quantity by its values": lines("order,sku,how many", "{n},{item},1", "1,saw,-1"),
+    "events under any name": lines("cart,evt,sku", "{n},purchase,{item}\n{n},view_cart,saw"),
+    "events as statuses": lines("cart,status,sku", "{n},purchased,{item}\n{n},removed,saw"),
+    "unknown events": lines("cart,event,sku", "{n},purchase,{item}\n{n},hover,saw"),
+    "events with lists": rows("cart,evt,items", "{n},buy,{items}\nv{n},view,saw|ax", mark="|"),
+    "paid and search traffic": lines("order,medium,sku", "{n},paid,{item}", "4,search,oil"),
+    "a category called Trash": lines("order,category,sku", "{n},Food,{item}", "4,Trash,oil"),
+    "a placeholder for SKUs": lines("order,sku,product name", "{n},N/A,{item}"),
+    "counts in order lines": lines("order,item", "{n},{line}× {item}"),
+    "a count of 0": lines("order,item,count", "{n},{item},1.0", "9,saw,0"),
+    "a flag on returns": lines("order,item,is_return", "{n},{item},0", "1,saw,1"),
+    "who cancelled": lines(
+        "order,item,status", "{n},{item},sent", "8,saw,CANCELLED_BY_SELLER\n9,ax,Buyer cancelled"
+    ),
+    "a second status": lines("order,item,status,stage", "{n},{item},A,done", "9,saw,A,cancelled"),
+    "a state beside lists": rows("order,state,items", "{n},done,{items}", mark="|") + "9,void,saw",
+    "lines of tuples": rows("", "({items},)", "'{item}'", ", "),
+    "lines of sets": rows("", "{{{items}}}"),
+    "single quotes": rows("", "{items}", "'{item}'"),
+    "pairs with counts": rows("order,items", '{n},"[{items}]"', "('{item}', {count})", ", "),
+    **{
+        f"counts as {entry}": rows("order,items", "{n},{items}", entry, "|")
+        for entry in ("{count}x{item}", "({count}) {item}", "{item} Qty: {count}")
+    },
+    "a line's state": lines("order,item,line_state", "{n},{item},done", "1,saw,cancelled"),
+    "a cancelled return": lines("order,item,status,return_status", "{n},{item},ok,cancelled"),
+    "dates of products": lines("order,item,product_created", "{n},{item},201{line}-01-01"),
+    "free gifts": lines("order,item,amount", "{n},{item},{line}.00")
+    .replace("5.00", "0.00")
+    .replace("6.00", "0.00"),
     "a cancelled line": lines("order,sku,item status", "{n},{item},sent", "1,saw,cancelled"),
 }
 
@@ -142,6 +171,36 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_shape_needs_no_option(read, shape):
     assert list(read(SHAPES[shape]).values()) == BASKETS
+
+
+@pytest.mark.parametrize(
+    ("header", "usual", "late"),
+    [
+        ("Item 1,Item 2,Item 3", "fig,oil,rye", "fig,NA,NA\nfig,oil,NA"),
+        ("fig,oil", "fig,oil", "fig=2\nfig,oil=3"),
+        ("order,items", "{n},fig", "998,fig\n999,fig;oil"),
+        ("order,sku,n_sold", "{n},fig,1", "998,fig,1\n999,fig,1\n999,oil,1\n999,saw,-1"),
+        ("order,sku,state", "{n},fig,paid", "997,saw,canceled\n998,fig,\n999,fig,\n999,oil,"),
+    ],
+)
+def test_what_first_shows_deep_in_a_file_is_read_rightly(read, header, usual, late):
+    text = "\n".join([header, *(usual.format(n=n) for n in range(400)), late])
+    baskets = list(read(text).values())
+    assert baskets[-2:] == [["fig"], ["fig", "oil"]]
+    assert set().union(*baskets) <= set(ITEMS)
+
+
+def test_ids_on_first_rows_that_show_late_stop_the_reading(read):
+    text = "order,sku\n" + "".join(f"{n},fig\n" for n in range(400)) + ",oil\n,rye\n"
+    with pytest.raises(InputError, match="2 rows have no order id"):
+        read(text)
+
+
+def test_a_type_with_some_words_for_events_stops_the_reading(read):
+    text = lines("order,type,sku", "{n},Sale,{item}", "1,click,saw\n1,share,ax")
+    with pytest.raises(InputError, match="`purchase_events`"):
+        read(text)
+    assert list(read(text, purchase_events=["Sale"]).values()) == BASKETS
 
 
 @pytest.mark.parametrize(
@@ -172,6 +231,7 @@ def test_ebays_export_has_its_dates(read):
 @pytest.mark.parametrize(
     "baskets",
     [
+        [["1 x 6 plank", "2 x 4 timber"], ["2 x 4 timber", "2 x 6 timber"], ["1 x 6 plank"]],
         [["2x4 timber", "nails"], ["2x6 timber", "4 x 4 post"], ["nails"]],
         [["2 x 4 timber", "2 x 6 timber"], ["2 x 4 timber", "nails"], ["2×4 board"]],
         [["Eggs (12)", "Eggs (6)"], ["Beer (6)"], ["Eggs (6)"]],

@@ -95,6 +95,10 @@ class Columns:
     attributes: tuple[int, ...] = ()
     line_status: int | None = None
     """This column says that a line was cancelled, and not its whole order."""
+    other_statuses: tuple[int, ...] = ()
+    """Beside `status`, these may call an order cancelled."""
+    reversal: int | None = None
+    """This column holds a yes if the line is a return."""
     event: int | None = None
     """This column may say what kind of event a row is."""
     stores: tuple[int, ...] = ()
@@ -110,8 +114,8 @@ class Columns:
 
     @property
     def used(self) -> set[int]:
-        of_line = self.item, self.name, self.quantity, self.price, self.line_status
-        return self.facts | {at for at in of_line if at is not None}
+        of_line = self.item, self.name, self.quantity, self.price, self.line_status, self.reversal
+        return self.facts | {at for at in (*of_line, *self.other_statuses) if at is not None}
 
     def may_number_rows(self, header: Sequence[str]) -> bool:
         return len(self.order) == 1 and plain(header[self.order[0]]) in usual.ROW_ID
@@ -125,7 +129,8 @@ class Columns:
             "item": (self.item,),
             "or else": (self.name if self.or_name else None,),
             "quantity": (self.quantity,),
-            "status": (self.status, self.cancelled, self.line_status),
+            "status": (self.status, *self.other_statuses, self.cancelled, self.line_status),
+            "returns": (self.reversal,),
             "customer": (self.customer,),
         }
         return [
@@ -198,6 +203,7 @@ def assign(header: Sequence[str], options: FileOptions) -> Columns:
         cancelled=cancelled,
         attributes=attributes_in(header, options),
         line_status=None if options.status_column else first(usual.LINE_STATUS),
+        reversal=None if options.status_column else first(usual.REVERSAL),
         event=None if event == item else event,
         stores=tuple(at for at in find_all(header, usual.STORE) if at != item),
     )

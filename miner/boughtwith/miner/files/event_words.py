@@ -13,13 +13,20 @@ _PURCHASE = re.compile(
     r"|acquisto|vendita|ordine|aankoop|verkoop|bestelling"
 )
 _LAST_STEP = re.compile("check(ed)?out|paid|payment|pay")
-_OTHER = re.compile(
-    r".*(viewe?d?|clicke?d?|impression|(to|from)(cart|basket|bag|wishlist))(item|product)?(list)?"
-    r"|(product|item|cart)?(add|added|remove|removed|updated)(item|product|cart)?"
-    r"|(begin|start)checkout|checkoutstarted|sessionstart|selectitem|pv|fav|favou?rited?|like"
-    r"|cart|wishlist|search|detail|browse|visit"
-    r"|ansicht|warenkorb|vue|panier|vista|carrito|visualizacao|carrinho|carrello|winkelwagen"
+_BROWSING = re.compile(
+    r".*(viewe?d?|(to|from)(cart|basket|bag|wishlist))(item|product|cart|promotion)?(list)?"
+    r"|looked|seen|ansicht|angesehen|vue|vista|visualizacao|visualizzazione|bekeken"
 )
+_CART = re.compile(
+    r"(product|item|cart)?(add|added|remove|removed|deleted)(item|product|cart)?|abandoned"
+    r"|(begin|start)checkout|checkoutstarted|sessionstart|selectitem|pv|fav|favou?rited?"
+    r"|cart|wishlist|warenkorb|panier|carrito|carrinho|carrello|winkelwagen"
+)
+_VAGUE = re.compile(
+    r".*(clicke?d?|impression)(item|product)?(list)?|(product|item|cart)?updated(item|product|cart)?"
+    r"|like|search|detail|browse|visit"
+)
+"""These words also name channels, as `paid` does."""
 _REVERSAL = re.compile(
     r"(order|sales?)?(refund(ed)?|return(ed|s)?)|creditnote|creditmemo|retoure?|ruckgabe"
     r"|gutschrift|avoir|remboursement|devolucion|reembolso|devolucao|reso|rimborso"
@@ -35,7 +42,17 @@ def purchases_among(kinds: list[str]) -> list[str]:
 
 def is_other_event(kind: str) -> bool:
     """Whether it is a view or a change to a cart."""
-    return _OTHER.fullmatch(plain(kind)) is not None
+    return any(words.fullmatch(plain(kind)) for words in (_BROWSING, _CART, _VAGUE))
+
+
+def are_events(kinds: list[str]) -> bool:
+    """Whether a column's values alone show that it tells purchases from other events."""
+    words = set(map(plain, kinds)) - {""}
+    if not purchases_among(kinds):
+        return False
+    known = _PURCHASE, _LAST_STEP, _CART, _VAGUE, _REVERSAL
+    all_known = all(any(its.fullmatch(word) for its in known) for word in words)
+    return any(_BROWSING.fullmatch(word) or (all_known and _CART.fullmatch(word)) for word in words)
 
 
 def is_reversal(kind: str) -> bool:

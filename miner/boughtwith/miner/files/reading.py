@@ -97,14 +97,17 @@ def roles(columns: Columns, cell: Callable[[int], pl.Expr]) -> dict[str, pl.Expr
     if columns.stores:
         parts = [cell(at).str.strip_chars().replace("", None) for at in columns.stores]
         found["store"] = pl.concat_str(parts, separator="/", ignore_nulls=True)
-    if columns.line_status is not None:
-        found["skipped"] = says_cancelled(cell(columns.line_status)).fill_null(False)
+    for at, says in ((columns.line_status, says_cancelled), (columns.reversal, marks_cancelled)):
+        if at is not None:
+            found["skipped"] = says(cell(at)).fill_null(False) | found.get("skipped", False)
     if columns.or_name:
         found["item"] = first_filled(found["item"], found["name"])
     if columns.status is not None:
         add_no_sale(found, cell(columns.status), is_status=True)
     if columns.cancelled is not None:
         add_no_sale(found, cell(columns.cancelled), is_status=False)
+    for at in columns.other_statuses:
+        found["cancelled"] |= says_cancelled(cell(at)).fill_null(False)
     return found
 
 

@@ -112,6 +112,11 @@ class Report:
                 )
         if not (self.orders or may_be_empty):
             raise InputError(f"no purchases were found. {self}")
+        if self.orders == self._lines > 1 and (lost := self._lacking["order"]) > 1:
+            raise InputError(
+                f"{self._subject}: no order holds two items, and {counted(lost, 'row')} have no "
+                "order id; write it on each row of an order, or remove the rows that are of none"
+            )
         self._refuse_reused_ids()
         self._refuse_misread_items()
 

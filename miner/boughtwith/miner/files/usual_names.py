@@ -52,7 +52,7 @@ ORDER = [
     *_names("tid orderreference ecommercetransactionid"),
     *_id_of(_ORDERS),
     *_names("bestellung auftrag rechnung beleg commande facture pedido orden factura encomenda"),
-    *_names("fatura ordine fattura scontrino bestelling factuur"),
+    *_names("fatura ordine fattura scontrino bestelling factuur bon kassenbon kassabon"),
 ]
 SESSION = _names("usersession session gasession visit", "id")
 """In a log of events, what one visit bought is an order."""
@@ -89,8 +89,6 @@ TIME = [
     *_of("datum date fecha data", _ORDERS),
     *_names("datum fecha time"),
 ]
-DATE_OR_DATA = "data"
-"""A date in Italian and Portuguese."""
 QUANTITY = [
     *_names("quantity qty", "ordered sold"),
     *_names("orderquantity orderqty itemquantity itemqty productquantity productqty units"),
@@ -106,6 +104,8 @@ STATUS = [
     *_names("statut etat situacao stato financialstatus paymentstatus zahlungsstatus"),
 ]
 LINE_STATUS = _joined("item line lineitem orderline orderitem position positions", "status")
+REVERSAL = _joined("is", "return refund") + _joined("return refund", "flag")
+"""A yes here says that the row takes a purchase back."""
 CANCELLED = [
     *_names("cancelled canceled ordercancelled ordercanceled", "at on date"),
     *_names("iscancelled iscanceled datecancelled datecanceled canceldate cancellationdate"),
@@ -114,15 +114,22 @@ CANCELLED = [
 ]
 EVENT = _names("eventtype eventname actiontype behaviortype behaviourtype interactiontype")
 """These say what happened, whatever their values."""
+LIKELY_EVENT = [
+    *_names("event eventaction eventkind behavior behaviour interaction ereignis ereignistyp"),
+    *_names("evenement evento"),
+    *_of("type tipo", "evenement evento"),
+]
+"""These do if one of their values is a purchase."""
 MAYBE_EVENT = [
-    *_names("event action eventaction behavior behaviour interaction activity activitytype"),
+    *LIKELY_EVENT,
+    *_names("action activity activitytype"),
     *_joined("transaction record line row entry document", "type"),
-    *_names("type kind ereignis aktion belegart typ evenement evento accion acao azione tipo"),
-    "actie",
+    *_names("type kind aktion belegart typ accion acao azione tipo actie"),
 ]
 """These do if their values are known kinds of event."""
 STORE = [
-    *_names("store shop branch outlet till register terminal", "id number no nr code name"),
+    *_names("store shop branch outlet site restaurant kiosk", _KEYS := "id number no nr code name"),
+    *_names("till register cashregister terminal posterminal", _KEYS),
     *_names("posid locationid location storelocation salesoutletid"),
     *_id_of(places := "filiale kasse magasin caisse tienda sucursal caja loja negozio winkel"),
     *_names(f"{places} caixa cassa kassa filiaal"),

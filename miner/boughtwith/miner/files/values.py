@@ -12,7 +12,8 @@ CELL_ERROR = r"#(?:N/A|(?:REF|VALUE|NUM|NULL|DIV/0|SPILL|CALC)!|NAME\?)"
 """What a spreadsheet shows for a formula that failed."""
 _STATUS = r"(?i)^\s*(wc-|(order|payment|bestellung|commande|pedido|ordine|bestelling)[ _])?"
 _CANCELLED = (
-    rf"{_STATUS}((cancell?ed|storniert|annul[ée]e?|(cancel|anul)ad[oa]|annullat[oa]|geannuleerd)\b"
+    rf"{_STATUS}((customer|buyer|seller|user|admin|system|auto)[ _-]?)?"
+    r"((cancell?ed|storniert|annul[ée]e?|(cancel|anul)ad[oa]|annullat[oa]|geannuleerd)(\b|_|by)"
     r"|(cancel|cancellation|void|voided|trash|storno|abgebrochen|cancellat[oa])\s*$)"
 )
 _UNPAID = (
@@ -32,7 +33,7 @@ _UNSEEN = rf"[\s{INVISIBLE}]*"
 
 # Programs write these for an empty cell. A product may be called "null", but no order is.
 NO_VALUE = [*NO_ITEM_ID, "NULL", "NaN", "nan", "<NA>", "(not set)"]
-NO_ORDER_ID = [*NO_VALUE, "null", "N/A", "n/a", "NA", "None", "undefined", "(none)"]
+NO_ORDER_ID = [*NO_VALUE, "null", "N/A", "n/a", "NA", "None", "undefined", "(none)", "(other)", "-"]
 
 
 def says_cancelled(status: pl.Expr) -> pl.Expr:

@@ -6,10 +6,15 @@ import polars as pl
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.columns import listing, plain
-from boughtwith.miner.files.event_words import is_other_event, is_reversal, purchases_among
+from boughtwith.miner.files.event_words import (
+    are_events,
+    is_other_event,
+    is_reversal,
+    purchases_among,
+)
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.reading import Reading
-from boughtwith.miner.files.usual_names import EVENT
+from boughtwith.miner.files.usual_names import EVENT, LIKELY_EVENT
 from boughtwith.miner.files.values import says_cancelled
 
 
@@ -41,22 +46,18 @@ def _other_kinds(kinds: list[str], name: str, options: FileOptions) -> list[str]
     purchases = purchases_among(kinds)
     known = [kind for kind in kinds if is_other_event(kind)]
     is_named = bool(options.event_column) or plain(name) in EVENT
-    # Under a name such as `type`, "Cart" may be one kind of product among many.
-    if known and (is_named or purchases or len(known) > len(kinds) / 2):
-        if not purchases:
-            raise _unclear(kinds, name)
+    if purchases and (is_named or plain(name) in LIKELY_EVENT or are_events(kinds)):
         return [kind for kind in kinds if kind not in purchases]
     reversals = [kind for kind in kinds if is_reversal(kind)]
-    if is_named and len(kinds) > len(purchases) + len(reversals):
-        if purchases:
-            return [kind for kind in kinds if kind not in purchases]
-        if len(kinds) > 1:
-            raise _unclear(kinds, name)
+    # Under a name such as `type`, "Cart" may be one kind of product among many.
+    is_unknown = is_named and (known or len(kinds) > max(1, len(reversals)))
+    if is_unknown or len(known) > (0 if purchases else len(kinds) / 2):
+        raise _unclear(kinds, name)
     return reversals
 
 
 def _unclear(kinds: list[str], name: str) -> InputError:
     return InputError(
-        f"{name!r} seems to say what kind of event a row is, but none of {listing(kinds)} is known "
-        "as a purchase; name those that are with `purchase_events`, or set `event_column` to none"
+        f"{name!r} seems to say what kind of event a row is, but not which of {listing(kinds)} are "
+        "purchases; name those with `purchase_events`, or set `event_column` to none"
     )

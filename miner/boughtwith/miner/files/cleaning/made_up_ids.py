@@ -1,9 +1,9 @@
 """Ids for the rows of a file that has none.
 
-An id is a digest of the file's first baskets, the row's place, and a checksum of the items up to
+An id is a digest of the file's oldest baskets, the row's place, and a checksum of the items up to
 it. So it stays the same when rows are added below or the file is saved another way, while equal
-rows, and the rows of another file, get other ids. A row with a time of day goes by that and its
-own items, so that rows may also be added above it.
+rows, and the rows of another file, get other ids. A dated row goes by its date and its own items in
+place of the rows above it, so rows may be added anywhere. One with a time of day needs no digest.
 """
 
 import zlib
@@ -38,13 +38,28 @@ def with_places(reading: Reading, options: FileOptions, sliced: Source | None) -
     checks = item.map_batches(_checksums, pl.UInt64, is_elementwise=True).cum_sum()
     place = (is_item.cum_sum() - is_item) * 2**_CHECK_BITS + checks % 2**_CHECK_BITS
     place = pl.when(pl.col("row").ne_missing(pl.col("row").shift())).then(place).forward_fill()
-    first = reading.lines.head(_FIRST_LINES).with_columns(item).filter(item != "").collect()
-    first = first.filter(pl.col("row").rle_id() < _FIRST_BASKETS)
-    start = first.select(pl.col("row").rle_id(), "item")
-    if "time" in first.columns:
-        start = start.with_columns(rough_times(first["time"], options).dt.date().cast(pl.Int32))
-    digest = sha256(repr(start.rows()).encode()).hexdigest()[:16]
+    oldest = _oldest_baskets(reading.lines.with_columns(item), options)
+    digest = sha256(repr(oldest).encode()).hexdigest()[:16]
     return replace(reading, lines=reading.lines.with_columns(place=place), digest=digest)
+
+
+def _oldest_baskets(lines: pl.LazyFrame, options: FileOptions) -> list[tuple[object, ...]]:
+    """The first ones, or the last of a file that is sorted with the newest first."""
+    has_item, basket = pl.col("item") != "", pl.col("row").rle_id()
+    start = lines.head(_FIRST_LINES).collect().filter(has_item)
+    if "time" not in start.columns:
+        return start.filter(basket < _FIRST_BASKETS).select(basket, "item").rows()
+
+    def days(rows: pl.DataFrame) -> pl.Series:
+        return rough_times(rows["time"], options).dt.date().cast(pl.Int32)
+
+    if days(start).drop_nulls().is_sorted(descending=True):
+        end = lines.tail(_FIRST_LINES).collect(engine="streaming").filter(has_item)
+        ends = days(pl.concat([start.head(1), end])).drop_nulls()
+        if ends.is_sorted(descending=True) and ends.n_unique() > 1:
+            start = end.sort("row", descending=True, maintain_order=True)
+    start = start.filter(basket < _FIRST_BASKETS)
+    return start.select(basket, "item", days(start)).rows()
 
 
 def made_up_id(digest: str) -> pl.Expr:
@@ -52,19 +67,23 @@ def made_up_id(digest: str) -> pl.Expr:
     return f"{digest}-" + pl.col("place").cast(pl.String).str.zfill(18)
 
 
-def by_time_of_day(groups: pl.DataFrame, purchases: Purchases) -> pl.Series:
-    """Ids for all of the `purchases`' groups that have a time of day. The others keep theirs."""
+def by_time(groups: pl.DataFrame, purchases: Purchases, digest: str, zone: str) -> pl.Series:
+    """Ids for all of the `purchases`' groups that have a time. The others keep theirs."""
     checks = _checksums(purchases.item_ids.fill_null("")).to_numpy()[purchases.items]
     running = np.append(np.uint64(0), checks.cumsum())
     ends = groups["size"].to_numpy().cumsum()
     sums = running[ends] - running[ends - groups["size"].to_numpy()]
-    time, items = pl.col("time"), pl.col("items")
+    # As the file's clock shows it, so that correcting the time zone makes no new orders.
+    time = pl.col("time").dt.convert_time_zone(zone).dt.replace_time_zone(None)
+    items = pl.col("items")
     rows = groups.with_columns(items=sums).with_columns(items.sum().over("row"))
     repeat = pl.col("row").rank("dense").over("time", "items")
     ids = pl.format("{}-{}-{}", time.dt.epoch("ms"), items, repeat)
     written = pl.col("written_time").str
     has_clock = written.contains(_CLOCK) & ~written.contains(_MIDNIGHT)
-    return rows.select(pl.when(has_clock).then(ids).otherwise("order")).to_series()
+    day = time.dt.to_string("%Y%m%d")
+    by_day = pl.format("{}-{}-{}-{}", pl.lit(digest), day, items, repeat)
+    return rows.select(pl.coalesce(pl.when(has_clock).then(ids), by_day, "order")).to_series()
 
 
 def _checksums(items: pl.Series) -> pl.Series:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from boughtwith.miner.files.cleaning.made_up_ids import by_time_of_day, made_up_id
+from boughtwith.miner.files.cleaning.made_up_ids import by_time, made_up_id
 from boughtwith.miner.files.cleaning.purchases import Purchases
 from boughtwith.miner.files.cleaning.times import TIME, parse_times
 from boughtwith.miner.files.customer_ids import ROUNDED
@@ -68,7 +68,8 @@ def identified(
     facts |= {"updated": updated, "written_time": written, "store": store}
     groups = groups.select("order", "size", *NO_SALE, row, ATTRIBUTES, **facts)
     if "time" in purchases.groups.columns and "order" not in purchases.groups.columns:
-        groups = groups.with_columns(order=by_time_of_day(groups, purchases))
+        ids = by_time(groups, purchases, reading.digest, options.time_zone)
+        groups = groups.with_columns(order=ids)
     may_be_reused = has_ids and columns.time not in columns.order
     return replace(purchases, groups=groups, origin=origin if may_be_reused else None)
 

@@ -20,7 +20,7 @@ from boughtwith.miner.files.reading import Reading
 _PAUSE = timedelta(hours=6)
 _BEYOND_DOUBT, _BEYOND_DOUBT_IN_TWO_FILES = timedelta(days=14), timedelta(days=1)
 _SURE_SHARE, _DOUBTFUL_SHARE = 0.001, 0.25
-_FIRST_LINES = 2000
+_FIRST_LINES = 200_000
 _ORDER, _START, _STORE, _FILE = map(pl.col, ("order", "start", "store", "file"))
 _HAS_CLOCK = (_START.dt.truncate("1d") != _START).fill_null(False)
 
@@ -55,8 +55,10 @@ def starts_with_reuse(reading: Reading) -> bool:
     """Whether any of the first orders has two times, as in a file that is sorted by reused ids."""
     if "order" not in reading.lines.collect_schema():
         return False
-    first = reading.lines.select("order", "written_time").head(_FIRST_LINES).collect()
-    return bool(first.drop_nulls().unique()["order"].is_duplicated().any())
+    first = reading.lines.select("order", "written_time").head(_FIRST_LINES).drop_nulls()
+    time = pl.col("written_time")
+    changes = (_ORDER.shift() == _ORDER) & (time != time.shift())
+    return bool(first.select(changes.any()).collect().item())
 
 
 def ids_return(purchases: Purchases) -> bool:

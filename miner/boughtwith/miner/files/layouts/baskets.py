@@ -1,5 +1,6 @@
 """One row for each basket: ragged, padded, under `Item 1, Item 2, …`, or listed in one cell."""
 
+import csv
 import re
 from dataclasses import replace
 
@@ -17,11 +18,19 @@ from boughtwith.miner.files.columns import (
 from boughtwith.miner.files.formats.csv import COMMENT, Grid, has_comments
 from boughtwith.miner.files.formats.csv_rows import TOO_LONG, cell, scan_cells, unquoted
 from boughtwith.miner.files.formats.source import Source
-from boughtwith.miner.files.layouts.list_cells import ListSyntax, are_lists, escaped, list_mark
+from boughtwith.miner.files.layouts.evidence import with_event, with_unnamed_roles
+from boughtwith.miner.files.layouts.list_cells import (
+    ListSyntax,
+    are_lists,
+    escaped,
+    hint_of_syntax,
+    list_mark,
+)
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
 from boughtwith.miner.files.reading import Reading, roles
 from boughtwith.miner.files.usual_names import ITEM, ITEM_LIST, NAME, QUANTITY, ROW_ID
 
+_LATER_LINES = 300
 _OPEN_QUOTE = {"open_quote": "opens a quote that it does not close; keep each basket on one line"}
 
 
@@ -42,7 +51,7 @@ def has_header(table: Grid, item_column: str | None = None) -> bool:
 def read(source: Source, table: Grid, options: FileOptions) -> Reading:
     header = table.header
     columns = assign(header, replace(options, quantity_column=NO_COLUMN))
-    columns = replace(columns, name=None, line_status=None)
+    columns = replace(columns, name=None, line_status=None, reversal=None)
     if not columns.order and any(header) and (at := find(header[:1], ROW_ID)) is not None:
         columns = replace(columns, order=(at,))
     listed = columns.item if columns.item is not None else find(header, ITEM_LIST)
@@ -70,9 +79,13 @@ def read(source: Source, table: Grid, options: FileOptions) -> Reading:
             items = items.list.head(at).list.concat(items.list.slice(at + 1))
         listed = 0 if len(header) == 1 else None
 
+    facts = [[] if at in positions else its for at, its in enumerate(table.columns())]
+    columns = with_event(columns, facts, options)
+    columns = with_unnamed_roles(
+        columns, header, facts, replace(options, quantity_column=NO_COLUMN)
+    )
     found = roles(columns, lambda at: cells.list.get(at, null_on_oob=True))
-    sample = ([row[at] for at in positions if at < len(row)] for row in table.rows[1:])
-    syntax = ListSyntax.of(sample, may_split=listed is not None)
+    syntax = _syntax(source, table, positions, may_split=listed is not None)
     # NumPy wraps a long list over several lines.
     wraps = syntax.mark == " " or any(span.last > span.first for span in table.spans)
     if syntax.splits and wraps and longest == len(header):
@@ -97,6 +110,36 @@ def read(source: Source, table: Grid, options: FileOptions) -> Reading:
         single_items=single_items,
         may_number_rows=columns.may_number_rows(header),
     )
+
+
+def read_printed(source: Source) -> Reading:
+    """Each line is a list in brackets, such as `('tea', 'cup')`."""
+    syntax = ListSyntax.of([line.strip().removesuffix(",")] for line in source.head)
+    item = pl.col("line").str.strip_chars().str.strip_suffix(",")
+    syntax = replace(syntax, mark=syntax.mark or ",")
+    lines = syntax.entries(source.scan_lines().select("row", item=item))
+    return Reading(lines, "one basket a row", ["in brackets", *syntax.details])
+
+
+def _syntax(source: Source, table: Grid, positions: list[int], *, may_split: bool) -> ListSyntax:
+    """If the first rows show none, later ones that hint at some are judged with them."""
+
+    def judged(rows: list[list[str]]) -> ListSyntax:
+        cells = ([row[at].strip() for at in positions if at < len(row)] for row in rows)
+        return ListSyntax.of(cells, may_split=may_split)
+
+    syntax = judged(table.rows[1:])
+    if syntax != ListSyntax() or any(span.last > span.first for span in table.spans):
+        return syntax
+    hints = pl.col("line").str.contains(hint_of_syntax(table.separator, may_split=may_split))
+    later = source.scan_lines().filter(pl.col("row") > table.spans[-1].last, hints)
+    lines = later.head(_LATER_LINES).collect(engine="streaming")["line"]
+    rows = [
+        row
+        for line in lines.str.head(csv.field_size_limit())
+        for row in csv.reader(line.splitlines(), delimiter=table.separator, skipinitialspace=True)
+    ]
+    return judged(table.rows[1:] + rows) if rows else syntax
 
 
 def _ragged_rows(source: Source, table: Grid) -> pl.LazyFrame:

@@ -10,6 +10,7 @@ from boughtwith.miner.files.formats.source import PARQUET, Source
 from boughtwith.miner.files.layouts import baskets, lines, one_hot
 from boughtwith.miner.files.layouts.evidence import likely_columns
 from boughtwith.miner.files.layouts.exports import read_export
+from boughtwith.miner.files.layouts.list_cells import are_printed_lists
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
 from boughtwith.miner.files.reading import Reading
 
@@ -17,6 +18,9 @@ _READERS = {"lines": lines.read, "baskets": baskets.read, "onehot": one_hot.read
 
 
 def read_table(source: Source, options: FileOptions) -> Reading:
+    is_plain = options.layout in (None, "baskets") and not options.item_column
+    if is_plain and not options.basket_columns and are_printed_lists(source.head):
+        return baskets.read_printed(source)
     grid = read_grid(source, options.separator)
     if known := read_export(source, grid, options):
         return known

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
+from statistics import multimode
 from typing import NamedTuple
 
 import polars as pl
@@ -12,9 +13,9 @@ import polars as pl
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files import usual_names as usual
 from boughtwith.miner.files.columns import Columns, advice, find, find_all, label, listing, plain
-from boughtwith.miner.files.event_words import is_other_event
+from boughtwith.miner.files.event_words import are_events, is_other_event
 from boughtwith.miner.files.options import FileOptions
-from boughtwith.miner.files.values import NO_ORDER_ID, NO_VALUE, says_cancelled, says_unpaid
+from boughtwith.miner.files.values import NO_ORDER_ID, says_cancelled, says_unpaid
 
 Cells = Sequence[list[str]]
 """The first cells of each column."""
@@ -23,8 +24,28 @@ _FULL_ENOUGH = 0.75
 """An id column is kept if it has this share of the cells that the fullest of its kind has."""
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b")
 _AMOUNT = re.compile(r"\W?-?(\d{1,2}|\d*[.,]\d+)\W?")
-_NO_QUANTITY = re.compile("id$|discount|rabat|remise|profit|margin|point|stock|balance|delta|days")
-_FEW_STATUSES = 12
+_COUNT = re.compile(r"-?\d{1,4}(?=([.,]0+)?$)")
+_FEW_WORDS = 12
+_NO_SKU = [word for word in NO_ORDER_ID if word != "NA"]
+
+# Parts of a column's name, which count only together with its cells.
+_OF_TIME = re.compile(
+    "^(data|day|dt|ts|tag|jour|dia|giorno|dag|zeit.*)$"
+    "|order|bill|sale|sold|receipt|ticket|trans|txn|purchase|invoice|business|creat|paid|placed"
+)
+_NO_TIME = re.compile(
+    "ship|deliver|due|expir|updat|modif|return|refund|cancel|first|last|prev|next"
+    "|product|item|customer|account|user|member"
+)
+_OF_QUANTITY = re.compile("qty|quant|qte|menge|sold$|vendu|^(count|cnt|amount|stk|anz|uds)$")
+_NO_QUANTITY = re.compile(
+    "id$|discount|rabat|remise|profit|margin|point|stock|balance|delta|days"
+    "|return|retour|refund|cancel|storn|avail|remain|hand|back|unit|price"
+)
+_OF_STATUS = re.compile("stat(e|us|ut|o)$|estado|stage|zustand")
+_NO_STATUS = re.compile("ship|fulfil|deliver|note|comment|subscr|return|refund|categ|group|brand")
+_OF_LINE = re.compile("^(order)?(line|item|position|product)")
+_SALE = re.compile("complete|paid|done|deliver|shipped|processing|entregad|pagad|bezahlt|livre")
 
 
 class Judgement(NamedTuple):
@@ -36,6 +57,7 @@ class Judgement(NamedTuple):
 
 def judged(columns: Columns, header: list[str], cells: Cells, options: FileOptions) -> Judgement:
     """Complete and correct the columns that names gave, or stop if the cells don't say enough."""
+    columns = with_event(columns, cells, options)
     is_log = columns.event is not None and any(map(is_other_event, cells[columns.event]))
     if is_log:  # a view has no order id
         bought = [not is_other_event(kind) for kind in cells[columns.event or 0]]
@@ -47,7 +69,7 @@ def judged(columns: Columns, header: list[str], cells: Cells, options: FileOptio
 
     item, spare = columns.item, {}
     if not options.item_column:
-        item, other = _fullest(item, find_all(header, usual.ITEM + usual.NAME), cells, NO_VALUE)
+        item, other = _fullest(item, find_all(header, usual.ITEM + usual.NAME), cells, _NO_SKU)
         columns = replace(columns, item=item, name=None if columns.name == item else columns.name)
         if other is not None:
             spare["item"] = advice(item_column=label(header, other))
@@ -61,7 +83,20 @@ def judged(columns: Columns, header: list[str], cells: Cells, options: FileOptio
     if not options.item_column:
         orders = zip(*(cells[at] for at in columns.order), strict=True)
         refuse_line_numbers(header[item], zip(orders, cells[item], strict=True), spare.get("item"))
-    return Judgement(_with_unnamed_roles(columns, header, cells, options), fills_down, spare)
+    return Judgement(with_unnamed_roles(columns, header, cells, options), fills_down, spare)
+
+
+def with_event(columns: Columns, cells: Cells, options: FileOptions) -> Columns:
+    """Any column of views and purchases says what a row is, whatever it is called."""
+    for at, its in enumerate(() if options.event_column else cells):
+        kinds = list(set(its))
+        if (
+            at not in (columns.item, columns.name)
+            and len(kinds) <= _FEW_WORDS
+            and are_events(kinds)
+        ):
+            return replace(columns, event=at)
+    return columns
 
 
 def _with_order(columns: Columns, header: list[str], cells: Cells, *, is_log: bool) -> Columns:
@@ -122,33 +157,52 @@ def _stands_on_first_rows(columns: Columns, cells: Cells) -> bool:
     return True
 
 
-def _with_unnamed_roles(
+def with_unnamed_roles(
     columns: Columns, header: list[str], cells: Cells, options: FileOptions
 ) -> Columns:
     """Columns of unusual names that would otherwise let returns and cancelled orders count."""
     for at in sorted(set(range(len(header))) - columns.used):
         values, name = set(cells[at]) - {""}, plain(header[at])
-        is_date = name == usual.DATE_OR_DATA and values and all(map(_DATE.match, values))
-        if is_date and columns.time is None and not options.time_column:
-            columns = replace(columns, time=at)
-        elif columns.status is None and not options.status_column and _are_statuses(name, values):
-            columns = replace(columns, status=at)
+        if values and all(map(_DATE.match, values)):
+            is_time = _OF_TIME.search(name) and not _NO_TIME.search(name)
+            if is_time and columns.time is None and not options.time_column:
+                columns = replace(columns, time=at)
+        elif not options.status_column and _are_statuses(name, values):
+            if _OF_LINE.match(name):
+                columns = replace(columns, line_status=at)
+            elif columns.status is None:
+                columns = replace(columns, status=at)
+            elif "pay" not in name:  # another payment may follow a cancelled one
+                columns = replace(columns, other_statuses=(*columns.other_statuses, at))
         elif columns.quantity is None and not options.quantity_column:
-            counts = [int(cell) for cell in cells[at] if re.fullmatch(r"-?\d{1,4}", cell)]
-            is_whole = len(counts) == sum(map(bool, cells[at])) and not _NO_QUANTITY.search(name)
-            mostly_sales = sum(count > 0 for count in counts) > len(counts) / 2
-            if is_whole and mostly_sales and 1 in map(abs, counts) and min(counts) < 0:
-                columns = replace(columns, quantity=at)
+            columns = replace(columns, quantity=at if _are_quantities(name, cells[at]) else None)
     return columns
 
 
 def _are_statuses(name: str, values: set[str]) -> bool:
-    if len(values) > _FEW_STATUSES or re.search("ship|fulfil|deliver|note|comment|subscr", name):
+    """A `state` may be a region, and the first cancelled order may come late in the file."""
+    if len(values) > _FEW_WORDS or _NO_STATUS.search(name):
         return False
     words = pl.lit(pl.Series(list(values), dtype=pl.String))
-    if name == "estado":  # also a region
-        return bool(pl.select((says_cancelled(words) | says_unpaid(words)).any()).item())
-    return bool(pl.select(says_cancelled(words).any()).item())
+    is_status = says_cancelled(words)
+    if _OF_STATUS.search(name):
+        if any(_SALE.match(plain(value)) for value in values):
+            return True
+        is_status |= says_unpaid(words)
+    return bool(pl.select(is_status.any()).item())
+
+
+def _are_quantities(name: str, cells: list[str]) -> bool:
+    """Whole numbers, mostly above zero, with a return among them or under a telling name."""
+    counts = [int(match[0]) for match in map(_COUNT.match, cells) if match]
+    if len(counts) < sum(map(bool, cells)) or _NO_QUANTITY.search(name):
+        return False
+    if sum(count > 0 for count in counts) <= len(counts) / 2:
+        return False
+    is_named = _OF_QUANTITY.search(name) is not None
+    if min(counts) < 0:
+        return is_named or 1 in map(abs, counts)
+    return is_named and 1 in multimode(counts) and counts.count(0) <= len(counts) / 5
 
 
 def likely_columns(

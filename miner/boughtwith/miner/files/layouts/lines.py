@@ -10,6 +10,7 @@ from boughtwith.miner.files.formats.csv import Grid
 from boughtwith.miner.files.formats.csv_rows import TOO_LONG, cell, cell_reader, scan_cells
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.layouts.evidence import Judgement, judged
+from boughtwith.miner.files.layouts.list_cells import ListSyntax
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.reading import Reading, first_filled, roles
 
@@ -25,6 +26,9 @@ def read(source: Source, table: Grid, options: FileOptions) -> Reading:
     found["order"] = pl.when(cell(key).ne_missing(header[key])).then(found["order"])
     lines = scan_cells(source, table).select("row", *TOO_LONG, **found)
     details = [table.separated, *columns.describe(header)]
+    if columns.quantity is None and not options.quantity_column:
+        syntax = ListSyntax.of_lines(table.column(columns.item or 0))
+        lines, details = syntax.entries(lines), details + syntax.details
     return order_lines(lines, details, judgement, header, options, TOO_LONG)
 
 

@@ -14,7 +14,8 @@ from boughtwith.miner.files.usual_names import BARE_NAME, ITEM, NAME
 
 LIST_MARKS = ",;|"
 _BRACKETS = r"""(?s)^\s*(?:(?:frozenset|set|array|list|c)?\(\s*([\[{'"].*)\)|(.*?))\s*$"""
-_INNER_BRACKETS = r"(?s)^[\[{](.*)[\]}]$"
+_INNER_BRACKETS = r"(?s)^(?:[\[{](.*)[\]}]|\(([^()]*)\))$"
+_PRINTED = re.compile(r"""(\w*\(\s*[\[{'"].*\)|\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}),?""")
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _ARRAY = re.compile(rf"\[\s*(?:{_QUOTED}|\d+)(?:\s+(?:{_QUOTED}|\d+))+\s*\]")
 """As NumPy prints one."""
@@ -26,13 +27,15 @@ _SURE_COUNTS = [
     rf"(?P<item>.+?)\s*=\s*{_NUMBER}",
 ]
 _OTHER_COUNTS = [
-    rf"{_NUMBER}\s*[xX*]\s+(?P<item>.+)",
+    rf"{_NUMBER}\s*[xX*](?P<item>\s.+|[^\W\d]{{3}}.*)",
     rf"(?P<item>.+?)(?:\s+[xX]|\s*\*)\s*{_NUMBER}",
-    rf"(?P<item>.+?)\s*[(\[](?:[xX×]|(?i:qty|quantity):?)?\s*{_NUMBER}[xX×]?[)\]]",
-    rf"(?P<item>.+?)\s*:\s*{_NUMBER}",
+    rf"(?P<item>.+?)\s*[(\[](?:[xX×]|(?i:qty|quantity):?)?\s*{_NUMBER}(?:[xX×]| ?pcs?)?[)\]]",
+    rf"[(\[]{_NUMBER}[xX×]?[)\]]\s*(?P<item>.+)",
+    rf"(?P<item>.+?)(?:[\s-]+(?i:qty|quantity):?|\s*:)\s*{_NUMBER}",
     rf"{_NUMBER}\s+(?P<item>\D.*)",
 ]
 _PADDING = {"na", "n/a", "#n/a", "none", "null", "nil", "nat", "missing", "-", "?", ".", "0", "0.0"}
+_PADDING_WORDS = "|".join(re.escape(word) for word in sorted(_PADDING) if not word[0].isdigit())
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class ListSyntax:
     count: str | None = None
     """The pattern of an entry with a quantity."""
     padding: tuple[str, ...] = ()
+    is_quoted: bool = False
+    """Cells that are not split stand in single quotes."""
 
     @classmethod
     def of(cls, rows: Iterable[list[str]], *, may_split: bool = True) -> "ListSyntax":
@@ -53,12 +58,21 @@ class ListSyntax:
         cells = [cell for cell in lines["item"] if cell]
         if label := _item_label(cells):
             return cls(label=label)
-        syntax = cls(mark=list_mark(cells) if may_split else None)
+        is_quoted = bool(cells) and all(cell[0] == cell[-1] == "'" for cell in cells)
+        syntax = cls(mark=list_mark(cells) if may_split else None, is_quoted=is_quoted)
         entries = syntax.entries(lines.lazy()).select("row", pl.col("item").str.strip_chars())
         baskets = entries.drop_nulls().group_by("row").agg("item").collect()["item"].to_list()
         padding = _padding(baskets)
         items = [item for basket in baskets for item in basket if item and item not in padding]
-        return replace(syntax, count=_count_pattern(items), padding=padding)
+        return replace(
+            syntax, count=_count_pattern(items, _SURE_COUNTS + _OTHER_COUNTS), padding=padding
+        )
+
+    @classmethod
+    def of_lines(cls, items: list[str]) -> "ListSyntax":
+        """Where a cell is one item, only a count as in `2× jam` is taken for syntax."""
+        patterns = [_SURE_COUNTS[0], _OTHER_COUNTS[0]]
+        return cls(count=_count_pattern(list(filter(None, items)), patterns))
 
     @property
     def splits(self) -> bool:
@@ -83,6 +97,8 @@ class ListSyntax:
             return lines.with_columns(values).explode("item", empty_as_null=True)
         if self.mark:
             lines = lines.with_columns(_split(item, self.mark)).explode("item", empty_as_null=True)
+        elif self.is_quoted:
+            lines = lines.with_columns(_unquoted(item))
         if self.padding:
             lines = lines.with_columns(
                 pl.when(~item.str.strip_chars().is_in(self.padding)).then(item)
@@ -110,13 +126,25 @@ def are_lists(cells: list[str]) -> bool:
     return bool(lists) and all(lists)
 
 
+def are_printed_lists(lines: list[str]) -> bool:
+    """Whether each line of a file is a list as a program prints it."""
+    return all(_PRINTED.fullmatch(line.strip()) for line in lines if line.strip())
+
+
+def hint_of_syntax(separator: str, *, may_split: bool) -> str:
+    """A pattern for the lines that may hold a count, padding or a list."""
+    marks = "=×" + LIST_MARKS.replace(separator, "") * may_split
+    return rf'[{marks}]|{escaped(separator)}[ "]*(?i:{_PADDING_WORDS})["\s]*$'
+
+
 def escaped(mark: str) -> str:
     return rf"\x{ord(mark):02x}"
 
 
 def _split(cell: pl.Expr, mark: str) -> pl.Expr:
     """The entries of `tea, cup`, `{tea,cup}`, `['tea' 'cup']` or `frozenset({'tea', 'cup'})`."""
-    inside = cell.str.replace(_BRACKETS, "$1$2").str.replace(_INNER_BRACKETS, "$1")
+    inside = cell.str.replace(_BRACKETS, "$1$2").str.replace(_INNER_BRACKETS, "$1$2")
+    inside = inside.str.replace_all(rf"[(\[]({_QUOTED}),\s*{_NUMBER}[)\]]", "$1=$2")
     mark = r"\s" if mark == " " else escaped(mark)
     parts = inside.str.extract_all(rf"\s*(?:{_QUOTED})[^{mark}]*|[^{mark}]+")
     return parts.list.eval(_unquoted(pl.element()))
@@ -153,12 +181,14 @@ def _padding(baskets: list[list[str]]) -> tuple[str, ...]:
     return tuple(sorted(filter(pads, words)))
 
 
-def _count_pattern(items: list[str]) -> str | None:
+def _count_pattern(items: list[str], patterns: list[str]) -> str | None:
     """A count is on nearly every entry, or else on items that also come without one."""
     distinct = set(items)
-    for pattern in _SURE_COUNTS + _OTHER_COUNTS:
+    for pattern in patterns:
         found = [match for item in items if (match := re.fullmatch(pattern, item[:200]))]
         names = {match["item"].strip() for match in found}
+        if sum(bool(re.match(r"\d\d? ", name)) for name in names) > len(names) / 2:
+            continue  # sizes, as in `2 x 4 timber`
         has_one = any(float(match["quantity"]) == 1 for match in found)
         is_sure = pattern in _SURE_COUNTS
         if len(found) >= 0.9 * len(items) and len(names) > 1 and (is_sure or has_one):
