@@ -187,7 +187,7 @@ def _count_pattern(items: list[str], patterns: list[str]) -> str | None:
     for pattern in patterns:
         found = [match for item in items if (match := re.fullmatch(pattern, item[:200]))]
         names = {match["item"].strip() for match in found}
-        if sum(bool(re.match(r"\d\d? ", name)) for name in names) > len(names) / 2:
+        if sum(bool(re.match(r"(x )?\d\d? ", name)) for name in names) > len(names) / 2:
             continue  # sizes, as in `2 x 4 timber`
         has_one = any(float(match["quantity"]) == 1 for match in found)
         is_sure = pattern in _SURE_COUNTS
