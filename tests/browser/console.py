@@ -12,6 +12,7 @@ VIEWS = {
     "overview": "Overview",
     "cart": "Try a cart",
     "rules": "Rules",
+    "results": "Results",
     "versions": "Versions",
     "rejected": "Rejected events",
 }

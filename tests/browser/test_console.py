@@ -173,7 +173,7 @@ def test_a_cart_can_be_built_with_the_keyboard_alone(page, service):
     expect(page.get_by_label("Admin token")).to_be_focused()
     page.keyboard.type("admin-token\n")
     expect(heading(page)).to_be_focused()
-    for _ in range(7):  # Back through the tools and views.
+    for _ in range(8):  # Back through the tools and views.
         page.keyboard.press("Shift+Tab")
     expect(link(page, "Try a cart")).to_be_focused()
     expect(link(page, "Try a cart")).to_have_css("outline-style", "solid")

@@ -25,6 +25,7 @@ PANELS = {
         "versions": "operating.versions",
         "rollback": "operating.rollback",
         "status": "operating.status",
+        "results": "results.results",
         "recommend": "operating.recommend",
         "explain": "operating.explain",
         "forget": "customers.forget",

@@ -19,6 +19,8 @@ from boughtwith.service.results.models import Interval
 ERROR_RATE = 0.05
 MIXTURE_SPREAD = 0.25
 """Of the log ratio. The bound is tightest for intervals near ±25%, and 12% looser at ±5%."""
+USELESS_BOUND = 100
+"""An upper bound this many times the estimate says nothing, and is left out."""
 LOG_RANGE = 30.0
 """No ratio or multiple is sought beyond e to this power, or its inverse."""
 
@@ -45,7 +47,10 @@ class Counts:
         ratio = self.shown / self.held_out / self.odds if self.held_out else None
         centre = LOG_RANGE if ratio is None else log(ratio) if ratio else -LOG_RANGE
         low = _first(lambda at: self.rules_out(exp(at)), centre, -LOG_RANGE)
-        high = _first(lambda at: self.rules_out(exp(at)), centre, LOG_RANGE)
+        farthest = max(centre, 0) + log(USELESS_BOUND)
+        high = (
+            None if ratio is None else _first(lambda at: self.rules_out(exp(at)), centre, farthest)
+        )
         return Interval(
             estimate=None if ratio is None else ratio - 1,
             low=(low or 0) - 1,

@@ -35,6 +35,8 @@ class Comparison:
     revenue: Counts | None
     shoppers: tuple[int, int]
     is_uneven: bool
+    orders: int
+    priced_orders: int
 
 
 def compare(sample: Sample) -> Comparison:
@@ -60,7 +62,9 @@ def compare(sample: Sample) -> Comparison:
         ],
         capped=int((spent > cap).sum()),
     )
-    return Comparison(uplift, revenue, sample.shoppers, _is_uneven(sample))
+    return Comparison(
+        uplift, revenue, sample.shoppers, _is_uneven(sample), len(values), int(priced_orders.sum())
+    )
 
 
 def _in_median_orders(sample: Sample) -> tuple[NDArray[np.float64], dict[str, float]]:

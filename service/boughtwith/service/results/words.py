@@ -1,9 +1,9 @@
 """What the results say in plain words. Only revenue per cart is ever called proven."""
 
-from collections.abc import Iterable
 from math import ceil
 
-from boughtwith.service.results.models import Caution, Interval, Money, Verdict
+from boughtwith.service.results.figures import amounts, estimate, span
+from boughtwith.service.results.models import Caution, Interval, Verdict
 from boughtwith.service.results.records import Records
 from boughtwith.service.results.uplift import Comparison
 
@@ -20,14 +20,14 @@ def verdict(records: Records, comparison: Comparison | None, days_running: float
         return Verdict(
             state="no_data",
             headline="No carts recorded" if records.ended else "No carts recorded yet",
-            detail="Send a cart_id with each request for suggestions, and the same one with that "
-            "cart's checkout, along with its total and currency.",
+            detail="Send a `cart_id` with each request for suggestions, and the same one with that "
+            "cart's checkout, along with its `total` and `currency`.",
         )
     if comparison is None:
         return Verdict(
             state="no_holdout",
             headline="Uplift is not measured without a hold-out",
-            detail=f"To learn what suggestions add, set {HOLDOUT}=0.1, so that a tenth of carts "
+            detail=f"To learn what suggestions add, set `{HOLDOUT}=0.1`, so that a tenth of carts "
             "get none and can be compared with the rest. 0.5 gives the quickest answer.",
         )
     if comparison.is_uneven:
@@ -35,13 +35,13 @@ def verdict(records: Records, comparison: Comparison | None, days_running: float
             state="unreliable",
             headline="This test can't be trusted",
             detail="The groups' sizes are off, so a difference between them may have another "
-            f"cause than suggestions. Mend that, then change {HOLDOUT} to start a new test.",
+            f"cause than suggestions. Mend that, then change `{HOLDOUT}` to start a new test.",
         )
-    if records.orders and all(order.total is None for order in records.orders):
+    if comparison.orders and not comparison.priced_orders:
         return Verdict(
             state="no_totals",
             headline="Revenue is not measured without order totals",
-            detail="Send total and currency with each checkout. Only conversion can be compared "
+            detail="Send `total` and `currency` with each checkout. Only conversion can be compared "
             "without them.",
         )
     return _effect(records, comparison, days_running)
@@ -64,7 +64,11 @@ def _effect(records: Records, comparison: Comparison, days_running: float) -> Ve
         )
     headline = "Not proven" if records.ended else "Not proven yet"
     revenue = comparison.revenue
-    if revenue is None or change.estimate is None or len(records.orders) < FORECAST_FROM_ORDERS:
+    if (
+        revenue is None
+        or change.estimate is None
+        or comparison.priced_orders < FORECAST_FROM_ORDERS
+    ):
         detail = "There are too few orders to tell an effect from chance"
         detail += "." if records.ended else ", or to say how long that may take."
         return Verdict(state="not_proven", headline=headline, detail=detail)
@@ -80,7 +84,7 @@ def _effect(records: Records, comparison: Comparison, days_running: float) -> Ve
     if abs(change.estimate) > SMALL_RISE or days_left is None:
         detail += f" A true rise of {SMALL_RISE:.0%} would take {_wait(for_small_rise)}."
     if days_left is None and records.holdout < 0.25:
-        detail += f" A new test with {HOLDOUT}=0.5 would be quicker."
+        detail += f" A new test with `{HOLDOUT}=0.5` would be quicker."
     return Verdict(state="not_proven", headline=headline, detail=detail, days_left=days_left)
 
 
@@ -88,8 +92,8 @@ def _measured(change: Interval) -> str:
     if change.estimate is None:
         return "Held-out carts have brought no revenue, so the change has no size yet."
     return (
-        f"Revenue per cart is {percent(change.estimate)} against held-out carts, and the true "
-        f"change is likely to be {span(change.low, change.high)}."
+        f"Revenue per cart is {estimate(change)} against held-out carts, and the true "
+        f"change is likely to be {span(change)}."
     )
 
 
@@ -125,7 +129,7 @@ def warnings(records: Records, comparison: Comparison | None) -> list[Caution]:
     ):
         message = (
             f"Few checkouts join a cart that asked for suggestions: {joined:,} of {checkouts:,}. "
-            "The rest are left out. Check that a checkout has the same cart_id as its requests."
+            "The rest are left out. Check that a checkout has the same `cart_id` as its requests."
         )
         found.append(Caution(code="few_joined", message=message))
     if records.dropped:
@@ -166,17 +170,3 @@ def notes(comparison: Comparison | None) -> list[str]:
             "median order in its own currency."
         )
     return found
-
-
-def percent(change: float) -> str:
-    return f"{change:+,.1%}"
-
-
-def span(low: float | None, high: float | None) -> str:
-    """Early on, the upper bound can be too large to mean anything."""
-    least = percent(-1 if low is None else low)
-    return f"{least} or more" if high is None or high >= 100 else f"{least} to {percent(high)}"
-
-
-def amounts(sums: Iterable[Money], separator: str = ", ") -> str:
-    return separator.join(f"{one.amount:,.2f} {one.currency or ''}".rstrip() for one in sums)

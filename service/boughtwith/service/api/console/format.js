@@ -17,6 +17,14 @@ const percentage = numbers({
   roundingPriority: "morePrecision",
 });
 export const tenths = numbers({ minimumFractionDigits: 1, maximumFractionDigits: 1 });
+export const change = numbers({
+  style: "percent",
+  signDisplay: "always",
+  minimumFractionDigits: 1,
+  maximumFractionDigits: 1,
+});
+const hundredths = numbers({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
+export const money = ({ amount, currency }) => `${hundredths(amount)} ${currency ?? ""}`.trim();
 export const list = (words) => new Intl.ListFormat(LOCALE).format(words);
 
 export const days = (first, last) =>
@@ -24,6 +32,7 @@ export const days = (first, last) =>
     new Date(first),
     new Date(last),
   );
+export const utcDay = dates({ dateStyle: "medium", timeZone: "UTC" });
 export const moment = dates({ dateStyle: "medium", timeStyle: "medium" });
 export const clock = dates({ timeStyle: "medium" });
 

@@ -10,12 +10,13 @@ import { themeSwitch } from "./theme.js";
 import * as cart from "./views/cart.js";
 import * as overview from "./views/overview.js";
 import * as rejected from "./views/rejected.js";
+import * as results from "./views/results.js";
 import * as rules from "./views/rules.js";
 import * as versions from "./views/versions.js";
 
 // A view has a `title`, a `purpose` and `open(signal)`. That gives its `content`, perhaps
 // `actions`, and `ask(asked)`, which is called for each address. `signal` aborts when it is left.
-const VIEWS = new Map(Object.entries({ overview, cart, rules, versions, rejected }));
+const VIEWS = new Map(Object.entries({ overview, cart, rules, results, versions, rejected }));
 
 const shell = document.getElementById("console");
 const main = document.getElementById("view");

@@ -7,6 +7,7 @@ const PATHS = {
   overview: "M3 12h4l3-7 4 14 3-7h4",
   cart: "M3 4h2.5l2.5 11h10l2.5-8H6.5M9.5 19.5h.1M16.5 19.5h.1",
   rules: "M4 7h5m-5 10h5M9 7c4 0 2 5 6 5-4 0-2 5-6 5m6-5h5m-3-3 3 3-3 3",
+  results: "M4 20h16M7 16v-4m5 4V9m5 7V5",
   versions: "M12 4 3 9l9 5 9-5zM3 14.5l9 5 9-5",
   rejected: `${RING}M5.7 5.7l12.6 12.6`,
   ok: `${RING}M8.5 12.3l2.4 2.4 4.6-5`,

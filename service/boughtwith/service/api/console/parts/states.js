@@ -27,6 +27,11 @@ export function notice(level, title, ...rest) {
   return h(`div.notice.${level}`, { role }, icon(level), h("div", h("strong", title), rest));
 }
 
+/** The service's words put commands and settings between backticks. */
+export function withCode(text) {
+  return text.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
+}
+
 export function failure(error, retry) {
   return h(
     "div.empty.failure",

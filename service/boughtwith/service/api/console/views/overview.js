@@ -5,7 +5,7 @@ import { h, show } from "../dom.js";
 import { feed } from "../feed.js";
 import { count, days, duration, moment, percent, rounded, whole } from "../format.js";
 import { chart } from "../parts/chart.js";
-import { notice } from "../parts/states.js";
+import { notice, withCode } from "../parts/states.js";
 import { link } from "../route.js";
 
 export const title = "Overview";
@@ -61,10 +61,6 @@ function health({ health, rules, notices }) {
       notice(LEVELS[level], message, h("p", withCode(action))),
     ),
   ];
-}
-
-function withCode(text) {
-  return text.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
 }
 
 function figures(status, history) {
