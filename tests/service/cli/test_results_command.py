@@ -1,0 +1,50 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from boughtwith.service.cli import make_app
+from boughtwith.service.results.figures import span
+from boughtwith.service.results.records import Records
+from boughtwith.service.results.report import report
+from tests.service.cli.test_cli import answering
+from tests.service.results.shops import NOW, START, results
+
+RESULTS = results({"cup": "[bold]Tea\x1bcup"})
+
+
+@pytest.fixture
+def run(monkeypatch):
+    def printed(answer, *options):
+        with answering(200, answer.model_dump_json().encode()) as url:
+            monkeypatch.setenv("BOUGHTWITH_URL", url)
+            done = CliRunner().invoke(make_app("results"), ["results", *options])
+        assert done.exit_code == 0, done.output
+        return " ".join(done.stdout.split())
+
+    return printed
+
+
+def test_the_command_gives_the_services_words_and_figures(run):
+    printed = run(RESULTS, "--days", "2")
+    for text in (
+        RESULTS.verdict.headline,
+        RESULTS.warnings[0].message,
+        *RESULTS.notes,
+        span(RESULTS.uplift.conversion),
+        RESULTS.earlier[0].verdict.detail,
+        r"[bold]Tea\x1bcup",
+        "2026-03-19 200",
+        "Whole test 4,000",
+    ):
+        assert text in printed
+    assert "2026-03-18" not in printed
+
+
+def test_without_data_the_command_only_says_what_to_send(run):
+    nothing = report(Records(0, START), [], NOW)
+    assert run(nothing) == f"{nothing.verdict.headline}. {nothing.verdict.detail}"
+
+
+def test_json_is_the_services_own_answer(run):
+    assert json.loads(run(RESULTS, "--format", "json")) == RESULTS.model_dump(mode="json")

@@ -1,0 +1,51 @@
+"""Seeded records of a shop with a hold-out."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from boughtwith.service.results.records import Bought, JoinedOrder, Records, Visits
+from boughtwith.service.results.report import report, summarise
+
+START = datetime(2026, 3, 1, tzinfo=UTC)
+DAYS = 20
+NOW = START + timedelta(days=DAYS)
+PRODUCTS = {"cup": 0.3, "pot": 0.2, "jam": 0.15, "nail": 0.005}
+"""How often each is in the order of a cart that was shown it."""
+
+
+def records(carts=4000, holdout=0.5, conversion=0.3, rise=0.0, seed=0):
+    """Shown carts convert more often by `rise`."""
+    random = np.random.default_rng(seed)
+    visits, orders = Counter(), []
+    for cart in range(carts):
+        day = START.date() + timedelta(days=cart * DAYS // carts)
+        held_out = bool(random.random() < holdout)
+        visits[day, held_out] += 1
+        if random.random() < conversion * (1 if held_out else 1 + rise):
+            taken = [item for item, rate in PRODUCTS.items() if random.random() < rate]
+            bought = [] if held_out else [Bought(item, 4.5) for item in taken]
+            total = round(15 + 25 * random.lognormal(0, 0.7), 2)
+            orders.append(JoinedOrder(day, held_out, f"cart-{cart}", total, "EUR", bought))
+    shown = sum(count for (_, held_out), count in visits.items() if not held_out)
+    return Records(
+        holdout,
+        START,
+        visits=[Visits(*key, count, count) for key, count in visits.items()],
+        orders=orders,
+        shown=dict.fromkeys(PRODUCTS, shown),
+    )
+
+
+def results(names):
+    """A proven rise in two currencies with a warning, after a test that proved nothing."""
+    running = records(rise=0.4, holdout=0.2)
+    orders = [
+        order if at % 10 else order._replace(currency="GBP")
+        for at, order in enumerate(running.orders)
+    ]
+    before = replace(records(seed=1), started=START - timedelta(days=DAYS), ended=START)
+    running = replace(running, orders=orders, dropped=12)
+    return report(running, [summarise(before, NOW)], NOW, names.get)
