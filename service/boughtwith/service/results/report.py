@@ -118,8 +118,10 @@ def _sample(records: Records, shown: Group, held_out: Group) -> Sample:
 def _best_and_worst(
     records: Records, name_of: Naming
 ) -> tuple[list[ProductResult], list[ProductResult]]:
-    """The most bought, and those that fall furthest short of what their showings would sell at
-    the average rate. Both go by orders, so that no currency and no enormous order decides."""
+    """The most bought, and those that sell at under half the average rate, by the sales missed.
+
+    Both go by orders, so that no currency and no enormous order decides.
+    """
     lines = defaultdict(list)
     for order in records.orders:
         for line in order.bought:
@@ -127,11 +129,10 @@ def _best_and_worst(
     bought = Counter({item: len(its) for item, its in lines.items()})
     shown = Counter(records.shown) | bought
     rate = bought.total() / max(shown.total(), 1)
-    shortfall = {item: rate * shown[item] - bought[item] for item in shown}
-    worst = sorted(
-        (item for item in shown if shortfall[item] >= 1), key=lambda item: (-shortfall[item], item)
-    )[:LISTED_PRODUCTS]
-    best = sorted(bought.keys() - worst, key=lambda item: (-bought[item], shown[item], item))
+    missed = {item: rate * shown[item] - bought[item] for item in shown}
+    poor = {item for item in shown if missed[item] > max(bought[item], 1)}
+    worst = sorted(poor, key=lambda item: (-missed[item], item))
+    best = sorted(bought.keys() - poor, key=lambda item: (-bought[item], shown[item], item))
 
     def described(item: str) -> ProductResult:
         return ProductResult(
@@ -142,4 +143,7 @@ def _best_and_worst(
             attributed_revenue=_by_currency(lines[item]),
         )
 
-    return list(map(described, best[:LISTED_PRODUCTS])), list(map(described, worst))
+    return (
+        [described(item) for item in best[:LISTED_PRODUCTS]],
+        [described(item) for item in worst[:LISTED_PRODUCTS]],
+    )

@@ -2,9 +2,8 @@
 
 A group's sum, divided by its dispersion (variance over mean), varies as a count of events would.
 Two such counts are compared by the binomial likelihood ratio, which allows for the skew of a
-small group's few orders. Its bound is Robbins's normal mixture (1970, "Statistical methods related
-to the law of the iterated logarithm"). The dispersion is estimated, so the guarantee is
-asymptotic, and simulations check it for small samples.
+small group's few orders. The ratio is held to the normal-mixture boundary. The dispersion is
+estimated, so the guarantee is asymptotic, and simulations check it for small samples.
 """
 
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from boughtwith.service.results.models import Interval
 
 ERROR_RATE = 0.05
 MIXTURE_SPREAD = 0.25
-"""Of the log ratio. The bound is tightest for intervals near ±25%, and 12% looser at ±5%."""
+"""Of the log ratio. The bound is tightest for intervals of ±25%, an eighth looser at ±5%."""
 USELESS_BOUND = 100
 """An upper bound this many times the estimate says nothing, and is left out."""
 LOG_RANGE = 30.0

@@ -134,8 +134,8 @@ def warnings(records: Records, comparison: Comparison | None) -> list[Caution]:
         found.append(Caution(code="few_joined", message=message))
     if records.dropped:
         message = (
-            f"Under overload, {records.dropped:,} of the answers went unrecorded, whichever their "
-            "group. The counts and the attributed revenue may be too low."
+            f"Records were dropped under overload: {records.dropped:,}. Both groups lose them "
+            "alike, but the counts and the attributed revenue may be too low."
         )
         found.append(Caution(code="dropped", message=message))
     if missing := sum(order.total is None for order in records.orders):
