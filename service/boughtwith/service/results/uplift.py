@@ -46,7 +46,7 @@ def compare(sample: Sample) -> Comparison:
     spent = np.bincount(buyer, np.nan_to_num(values)).astype(np.float64)
     priced_orders = np.bincount(buyer, ~np.isnan(values))
     priced = priced_orders > 0
-    cap = _cap(spent)
+    cap = _cap(spent, sample.holdout)
 
     revenue = as_counts(np.minimum(spent, cap), held_out, sample.shoppers)
     conversion = as_counts(np.ones(len(keys)), held_out, sample.shoppers)
@@ -77,14 +77,17 @@ def _in_median_orders(sample: Sample) -> tuple[NDArray[np.float64], dict[str, fl
     return values, medians
 
 
-def _cap(spent: NDArray[np.float64]) -> float:
-    """Of n buyers, at most √n / 2 are capped. That share falls as the intervals narrow, so the
-    cap's bias stays small beside them."""
+def _cap(spent: NDArray[np.float64], holdout: float) -> float:
+    """If the smaller group is due n buyers, one buyer in 2√n is capped at most.
+
+    That share falls as fast as the intervals narrow, so the cap's bias stays small beside them.
+    """
     ranked = np.sort(spent[spent > 0])
     if not len(ranked):
         return 0.0
-    uncapped = max(len(ranked) - ceil(sqrt(len(ranked)) / 2), 1)
-    return max(float(ranked[uncapped - 1]), LOWEST_CAP * _lower_median(ranked))
+    in_smaller_group = max(len(ranked) * min(holdout, 1 - holdout), 1)
+    capped = ceil(len(ranked) / (2 * sqrt(in_smaller_group)))
+    return max(float(ranked[max(len(ranked) - capped - 1, 0)]), LOWEST_CAP * _lower_median(ranked))
 
 
 def _lower_median(ranked: NDArray[np.float64]) -> float:
