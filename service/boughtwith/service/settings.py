@@ -74,6 +74,10 @@ class Settings(BaseSettings):
     log_format: Literal["text", "json"] = "text"
     """How the roles log: `text`, or `json` for one object a line."""
 
+    holdout: float = Field(0, ge=0, lt=1)
+    """The share of carts that get no suggestions, so that the [results](results.md) can show what
+    the others gain. Changing it starts a new test."""
+
     shopify_secret: SecretStr | None = None
     """Switches on Shopify's [webhook](webhooks.md), and checks its signatures."""
     woocommerce_secret: SecretStr | None = None

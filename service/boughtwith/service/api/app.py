@@ -23,6 +23,7 @@ from boughtwith.service.api.routes import (
     pins,
     probes,
     recommendations,
+    results,
     webhooks,
 )
 from boughtwith.service.api.routes.pages import add_pages
@@ -30,6 +31,7 @@ from boughtwith.service.api.tokens import Tokens
 from boughtwith.service.event_log import open_log
 from boughtwith.service.ingest.appender import Appender
 from boughtwith.service.ingest.reporter import Reporter
+from boughtwith.service.proof.recorder import Recorder
 from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.recommend.lookups import HistoryLookups
 from boughtwith.service.settings import Settings, split_list
@@ -51,9 +53,11 @@ def create_app(settings: Settings) -> ASGIApp:
             closing(open_log(settings, store)) as log,
             closing(LiveRules(settings, store)) as rules,
             closing(HistoryLookups(store)) as histories,
+            closing(Recorder(settings.holdout, store)) as recorder,
             closing(Sampler(settings)),
             closing(Reporter(store)) as app.state.reporter,
         ):
+            recorder.start()
             rules.start()
             metrics = ShopMetrics(settings, store, log, rules)
             app.state.context = Context(
@@ -66,6 +70,7 @@ def create_app(settings: Settings) -> ASGIApp:
                 metrics,
                 settings.customer_key(),
                 histories,
+                recorder,
             )
             yield {"traffic": app.state.traffic}  # The protocol can't see the app's state.
 
@@ -89,6 +94,7 @@ def create_app(settings: Settings) -> ASGIApp:
         imports.sending,
         imports.router,
         pins.router,
+        results.router,
         explain.router,
         probes.router,
     ):

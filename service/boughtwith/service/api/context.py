@@ -12,6 +12,7 @@ from boughtwith.service.api.tokens import Tokens
 from boughtwith.service.domain.customers import CustomerKey
 from boughtwith.service.event_log.interface import EventLog
 from boughtwith.service.ingest.appender import Appender
+from boughtwith.service.proof.recorder import Recorder
 from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.recommend.lookups import HistoryLookups
 from boughtwith.service.recommend.search import ProductSearch
@@ -31,6 +32,7 @@ class Context:
     metrics: ShopMetrics
     customer_key: CustomerKey | None
     histories: HistoryLookups
+    recorder: Recorder
     search: ProductSearch = field(default_factory=ProductSearch)
     paging: asyncio.Lock = field(default_factory=asyncio.Lock)
     """A page of rules takes a core and some memory, so each waits its turn."""

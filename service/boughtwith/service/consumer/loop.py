@@ -19,6 +19,7 @@ from boughtwith.service.store.connection import Store
 from boughtwith.service.store.forgotten import ForgottenFollower
 from boughtwith.service.store.imports import note_import
 from boughtwith.service.store.partitions import OwnedPartition
+from boughtwith.service.store.proof import is_recording
 
 logger = logging.getLogger(__name__)
 
@@ -79,6 +80,8 @@ class Consumer:
         self._heartbeat.beat("applying")
         held, now = self._held[batch.partition], time.time()
         moved = batch.next_offset != held.state.progress.next_offset
+        if batch.records:
+            held.state.is_recording = is_recording(self._store)
         changes = held.state.apply(batch, now, forgotten)
         if not moved and changes == Changes() and now - held.written_at < _QUIET_WRITE_SECONDS:
             return False

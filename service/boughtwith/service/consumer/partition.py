@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from boughtwith.service.consumer.contents import Step
 from boughtwith.service.consumer.open_carts import OpenCarts, UnusableError
 from boughtwith.service.consumer.rerouting import MICROSECOND, REROUTED, UNTIMED, Rerouter
-from boughtwith.service.domain import limits, orders
+from boughtwith.service.domain import limits, orders, sales
 from boughtwith.service.domain.customers import NOBODY, customer_of, digested
 from boughtwith.service.domain.events import (
     CANCEL,
@@ -23,7 +23,7 @@ from boughtwith.service.domain.events import (
     key_of,
     order_of,
 )
-from boughtwith.service.domain.imports import NOTED
+from boughtwith.service.domain.imports import LIVE, NOTED
 from boughtwith.service.domain.orders import CLOCKS_AGREE_SECONDS, OrderRow, clock_of
 from boughtwith.service.domain.progress import (
     GENERATION_OFFSETS,
@@ -60,6 +60,9 @@ class Partition:
         self._rerouter = Rerouter()
         self._changes = Changes()
         self._rows: list[OrderRow] = []
+        self._receipts: list[sales.Receipt] = []
+        self.is_recording = False
+        """Carts are being recorded, so the joiner wants to hear of every order."""
         self._carts = OpenCarts(settings, progress, stored_carts, self._rows.append, self._reject)
 
     def apply(self, batch: Batch, now: float, forgotten: frozenset[int] = frozenset()) -> Changes:
@@ -91,10 +94,20 @@ class Partition:
         self._carts.end_batch(changes)
         if self._rows:
             changes.chunk = orders.pack(orders.to_frame(self._rows))
+        changes.sales = self._take_sales()
         del changes.dead_letters[: -limits.DEAD_LETTERS]
         self._rows.clear()
         self._changes = Changes()
         return changes
+
+    def _take_sales(self) -> bytes | None:
+        """Before the first record, an order that has a cart may already be waiting for it."""
+        receipts, self._receipts = self._receipts, []
+        unwanted = {orders.ABANDONED}
+        if not (self.is_recording or receipts):
+            unwanted.add(orders.LISTED)
+        rows = [row for row in self._rows if row.source not in unwanted and row.import_id == LIVE]
+        return sales.pack(rows, receipts) if rows or receipts else None
 
     def _take_records(self, batch: Batch) -> None:
         """Only the log's content decides here, so that a replay gives what the live run gave."""
@@ -183,6 +196,8 @@ class Partition:
             action = CHECK_OUT_UNTIMED
         step = time, action, subject, detail, event_id, self._buyer(event)
         self._take_checkout(event, step, received, watermark)
+        if cart_id or self.is_recording or "_cart_digest" in event:
+            self._receipts.append(sales.receipt(event, time))
         # An order that has neither a cart nor a time of its own must not advance the watermark.
         return watermark if cart_id or event.get("time") else self.progress.watermark
 

@@ -121,6 +121,42 @@ Time = Annotated[
 ]
 Items = Annotated[list[Id], Field(max_length=limits.BASKET_ITEMS, fail_fast=True)]
 Quantity = Annotated[float, Field(gt=0, le=limits.QUANTITY)]
+Amount = Annotated[float, Field(ge=0, le=limits.AMOUNT)]
+Currency = Annotated[
+    str,
+    _first_of(
+        _text(pattern=r"^[A-Za-z]{3}$", to_upper=True),
+        otherwise="should be three letters, such as EUR",
+    ),
+]
+
+
+class Line(TypedDict):
+    """An entry of a checkout's `items`. The price is that of one."""
+
+    item: Id
+    quantity: NotRequired[Quantity | None]
+    price: NotRequired[Amount | None]
+
+
+_LINE, _ID = TypeAdapter(Line), TypeAdapter[str](Id)
+_Entry = Annotated[
+    str | Line,
+    # `_priced` checks the objects, since a union can't say which of their fields is wrong.
+    GetPydanticSchema(
+        _first_of(
+            _ID.core_schema, core_schema.dict_schema(strict=True), otherwise=_NOT_AN_ID
+        ).get_pydantic_core_schema,
+        lambda _schema, handler: handler(TypeAdapter(str | int | Line).core_schema),
+    ),
+]
+_Entries = Annotated[list[_Entry], Field(max_length=limits.BASKET_ITEMS, fail_fast=True)]
+_Amounts = Annotated[
+    dict[
+        Id, Annotated[float, Field(ge=0, le=limits.AMOUNT * limits.QUANTITY * limits.BASKET_ITEMS)]
+    ],
+    Field(max_length=limits.BASKET_ITEMS, fail_fast=True),
+]
 
 
 Event = Mapping[str, Any]
@@ -166,9 +202,14 @@ class Checkout(_OrderEvent):
     """Without items, the basket is what the cart held. An edited order has `updated_at`."""
 
     type: Literal["checkout"]
-    items: NotRequired[Items | None]
+    items: NotRequired[_Entries | None]
     updated_at: NotRequired[Time | None]
     customer_id: NotRequired[CustomerId]
+    total: NotRequired[Amount | None]
+    currency: NotRequired[Currency | None]
+    # The digest of the `cart_id` with which a webhook's order asked for suggestions. It closes no cart.
+    _cart_digest: NotRequired[Annotated[int, Field(ge=0, lt=2**63)]]
+    _amounts: NotRequired[_Amounts]
 
 
 class OrderCancelled(_OrderEvent):
@@ -221,6 +262,21 @@ def _naming_an_order(event: Event) -> Event:
     return event
 
 
+def _priced(event: dict[str, Any]) -> Event:
+    """A checkout with only ids in its `items`. What each came to goes into `_amounts`."""
+    if dict in map(type, items := event.get("items") or ()):
+        amounts = event["_amounts"] = {}
+        for number, entry in enumerate(items):
+            try:
+                line = _LINE.validate_python(entry) if type(entry) is dict else Line(item=entry)
+            except ValidationError as error:
+                raise ValueError(f"items[{number}].{describe(first_fault(error))}") from None
+            item = event["items"][number] = line["item"]
+            if (price := line.get("price")) is not None:
+                amounts[item] = amounts.get(item, 0) + price * (line.get("quantity") or 1)
+    return _naming_an_order(event)
+
+
 def _naming_a_customer(event: Event) -> Event:
     if "customer_id" in event or "customer_digest" in event:
         return event
@@ -245,10 +301,10 @@ EVENT_TYPES = {
     ),
     "cart_updated": EventType(CartUpdated, REPLACE, lambda event: ("", event["items"])),
     "checkout": EventType(
-        Annotated[Checkout, AfterValidator(_naming_an_order)],
+        Annotated[Checkout, AfterValidator(_priced)],
         CHECK_OUT,
         lambda event: (event.get("order_id") or "", event.get("items") or []),
-        Annotated[_LoggedCheckout, AfterValidator(_naming_an_order)],
+        Annotated[_LoggedCheckout, AfterValidator(_priced)],
     ),
     "order_cancelled": EventType(
         Annotated[OrderCancelled, AfterValidator(_naming_an_order)],

@@ -28,6 +28,8 @@ ID_LENGTH = 256
 BASKET_ITEMS = 5_000
 """Items in a basket or a cart."""
 QUANTITY = 10**9
+AMOUNT = 10**12
+"""A price or a total."""
 CART_EVENTS = 20_000
 """Events of one cart within the grace period."""
 CART_LINES = 1_000_000
@@ -51,6 +53,23 @@ QUEUE_SECONDS = 2
 """A cart's wait behind others of its size."""
 HISTORY_MILLISECONDS = 100
 """A cart's wait for its customer's history."""
+
+RECORDED_SUGGESTIONS = 20
+"""The first suggestions of an answer, which are recorded as shown."""
+CART_SUGGESTIONS = 200
+"""Products recorded for one cart between its checkouts."""
+WAITING_ANSWERS = 50_000
+"""Records in one worker that Redis has yet to take."""
+WAITING_ANSWER_BYTES = 32 * 2**20
+"""Records in Redis that the joiner has yet to save."""
+REMEMBERED_ANSWERS = 1_000_000
+"""Records of carts without an order, which one may still join."""
+TEST_ENTRIES = 1_000_000
+"""Orders and customers in the tests whose results may still change."""
+ENDED_TEST_DAYS = 7
+"""How long a test that has ended still takes checkouts, edits and cancellations."""
+KEPT_TESTS = 20
+"""Tests whose results are kept."""
 
 CATALOG_BODY_BYTES = 16 * 2**20
 """A request to `POST /v1/admin/catalog`."""

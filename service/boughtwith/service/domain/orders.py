@@ -105,10 +105,17 @@ def without(customers: Container[int], rows: Iterable[OrderRow]) -> list[OrderRo
 
 
 def to_frame(rows: Sequence[OrderRow]) -> pl.DataFrame:
-    columns: dict[str, Any] = dict(zip(SCHEMA, zip(*rows, strict=True), strict=True))
+    return frame_of(rows, SCHEMA)
+
+
+def frame_of(rows: Sequence[tuple[Any, ...]], schema: pl.Schema) -> pl.DataFrame:
+    columns: dict[str, Any] = dict(zip(schema, zip(*rows, strict=True), strict=True))
     # Polars reads lists from JSON several times as fast as from Python objects.
-    lists = pl.Series([to_json(basket) for basket in columns["items"]]).cast(pl.String)
-    return pl.DataFrame(columns | {"items": lists.str.json_decode(SCHEMA["items"])}, schema=SCHEMA)
+    for name, kind in schema.items():
+        if kind == pl.List:
+            lists = pl.Series(list(map(to_json, columns[name]))).cast(pl.String)
+            columns[name] = lists.str.json_decode(kind)
+    return pl.DataFrame(columns, schema=schema)
 
 
 def pack(rows: pl.DataFrame) -> bytes:

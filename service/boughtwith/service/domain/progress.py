@@ -60,6 +60,8 @@ class Changes:
     """What one batch did, to be stored together with the progress."""
 
     chunk: bytes | None = None
+    sales: bytes | None = None
+    """A chunk for the joiner."""
     carts: dict[str, bytes] = field(default_factory=dict)
     finished_carts: list[str] = field(default_factory=list)
     dead_letters: list[DeadLetter] = field(default_factory=list)

@@ -14,6 +14,26 @@ class PartitionKeys(NamedTuple):
     """List of JSON, newest first."""
     forgotten: str
     """Set of the digests that its events have forgotten."""
+    sales: str
+    """Stream of the chunks that the joiner has yet to save."""
+
+
+class ProofKeys(NamedTuple):
+    state: str
+    """Hash: the running `test`, its `share`, when a worker of it was last `heard`, and counts."""
+    tests: str
+    """Hash: each test that may still change, to its share."""
+    answers: str
+    """Stream of the workers' batches."""
+    recording: str
+    """Exists while carts are being recorded."""
+    saved: str
+    """List: the joiner's state, in pieces."""
+    draft: str
+    """List: the next `saved`."""
+    results: str
+    """Hash: test to JSON."""
+    lease: str
 
 
 class CustomerKeys(NamedTuple):
@@ -79,6 +99,8 @@ class Keys:
         self.customers = CustomerKeys(*(f"{customers}:{name}" for name in CustomerKeys._fields))
         self.erased = f"{customers}:erased"
         self.keeper_lease = f"{customers}:lease"
+
+        self.proof = ProofKeys(*(f"{namespace}:{{proof}}:{name}" for name in ProofKeys._fields))
 
     def partition(self, number: int) -> PartitionKeys:
         start = f"{self._namespace}:{{p{number}}}"

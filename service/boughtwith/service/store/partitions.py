@@ -20,7 +20,7 @@ return redis.call('HGET', KEYS[1], 'progress')
 # Writes are numbered. A repeat after a lost reply does nothing, and a Redis that has come back
 # without an earlier write refuses the later ones.
 _WRITE = """
-local state, carts, baskets, dead_letters, forgotten = unpack(KEYS)
+local state, carts, baskets, dead_letters, forgotten, sales = unpack(KEYS)
 local owner, writes = unpack(redis.call('HMGET', state, 'owner', 'writes'))
 if owner == ARGV[1] and writes == ARGV[2] then return end
 if owner ~= ARGV[1] or tonumber(writes) + 1 ~= tonumber(ARGV[2]) then
@@ -30,7 +30,8 @@ end
 redis.call('HLEN', carts)
 redis.call('LLEN', dead_letters)
 redis.call('SCARD', forgotten)
-local at = 10
+redis.call('XLEN', sales)
+local at = 11
 local function send(command, key, count)
   for first = at, at + count - 1, 2000 do
     redis.call(command, key, unpack(ARGV, first, math.min(first + 1999, at + count - 1)))
@@ -38,6 +39,7 @@ local function send(command, key, count)
   at = at + count
 end
 if ARGV[4] ~= '' then redis.call('XADD', baskets, '*', 'chunk', ARGV[4]) end
+if ARGV[10] ~= '' then redis.call('XADD', sales, '*', 'chunk', ARGV[10]) end
 send('HSET', carts, ARGV[6])
 send('HDEL', carts, ARGV[7])
 send('LPUSH', dead_letters, ARGV[8])
@@ -75,6 +77,7 @@ class OwnedPartition:
             len(changes.finished_carts),
             len(changes.dead_letters),
             len(changes.forgotten),
+            changes.sales or b"",
             *chain.from_iterable(changes.carts.items()),
             *changes.finished_carts,
             *map(_DEAD_LETTER.dump_json, changes.dead_letters),

@@ -1,0 +1,26 @@
+"""What the suggestions earn."""
+
+from datetime import UTC, datetime
+
+from boughtwith.service.api.context import Shared, admin_router
+from boughtwith.service.results.models import Result, Results
+from boughtwith.service.results.records import Records
+from boughtwith.service.results.report import summarise
+from boughtwith.service.store.proof import read_results, read_tests
+
+router = admin_router("/v1/admin", "operators")
+
+
+@router.get("/results")
+def results(context: Shared) -> Results:
+    """What carts bought of their suggestions and, with a hold-out, how much more they spent."""
+    now, tests = datetime.now(UTC), read_tests(context.store)
+    stored = read_results(context.store)
+    by_test = {test: Result.model_validate_json(stored[test]) for test in sorted(stored)}
+    empty = Records(context.settings.holdout, now)
+    current = None
+    if tests:
+        started, _, holdout, dropped = tests[-1]
+        empty = Records(holdout, datetime.fromtimestamp(started / 1000, UTC), dropped=dropped)
+        current = by_test.pop(started, None)
+    return Results(**dict(current or summarise(empty, now)), earlier=[*by_test.values()][::-1])

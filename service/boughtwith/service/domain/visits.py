@@ -1,0 +1,37 @@
+"""What stands for a cart in the results, and which group it is in."""
+
+from hashlib import blake2b
+from typing import NamedTuple
+
+_HASH = blake2b(person=b"visit", digest_size=8)
+_GROUP_BITS = 32
+DRAWS = 2**31
+
+
+class Visit(NamedTuple):
+    cart: int
+    shopper: int
+    """Stands for the customer if one is known, and is otherwise the same as `cart`."""
+    held_out: bool
+
+
+def digest(name: str) -> int:
+    """63 bits that stand for a cart's or an order's id."""
+    hashing = _HASH.copy()
+    hashing.update(name.encode())
+    return int.from_bytes(hashing.digest()) >> 1
+
+
+def shopper_of(customer: int) -> int:
+    return digest(f" {customer}")  # No cart's id starts with a space.
+
+
+def visit_of(cart_id: str, customer: int, holdout: float) -> Visit:
+    cart = digest(cart_id)
+    shopper = shopper_of(customer) if customer else cart
+    return Visit(cart, shopper, shopper % 2**_GROUP_BITS < holdout * 2**_GROUP_BITS)
+
+
+def draw_of(shopper: int) -> int:
+    """A number below `DRAWS` that says nothing of the group. The highest are given up first."""
+    return shopper >> _GROUP_BITS

@@ -1,0 +1,1 @@
+"""Records what carts were shown, and joins that to their checkouts."""

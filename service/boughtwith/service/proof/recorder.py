@@ -1,0 +1,108 @@
+"""Notes what each cart was shown, and stores that in batches. No request waits for Redis."""
+
+import threading
+import time
+import zlib
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pydantic_core import to_json
+
+from boughtwith.service.domain import limits
+from boughtwith.service.domain.customers import NOBODY
+from boughtwith.service.domain.errors import UnavailableError
+from boughtwith.service.domain.visits import DRAWS, Visit, draw_of, visit_of
+from boughtwith.service.store.connection import Store
+from boughtwith.service.store.proof import REPORT_SECONDS, add_answers, report_worker
+
+COLUMNS = "cart", "shopper", "held_out", "time", "items"
+"""A batch is compressed JSON, with a list under each of these names."""
+
+_FLUSH_SECONDS = 0.25
+_BATCH_ANSWERS = 5_000
+_DROPPED_BYTES = 2**22
+_DROPPED_SECONDS = 3_600
+
+
+class _Dropped:
+    """The shoppers who have lost a record, as one bit each. A few others share their bits.
+
+    They must stay out. Those who see suggestions ask again more often, and would fill one group.
+    """
+
+    def __init__(self) -> None:
+        self._bits = bytearray(_DROPPED_BYTES)
+        self.until = time.monotonic() + _DROPPED_SECONDS
+
+    def add(self, draw: int) -> None:
+        self._bits[(draw >> 3) % _DROPPED_BYTES] |= 1 << (draw & 7)
+
+    def __contains__(self, draw: int) -> bool:
+        return bool(self._bits[(draw >> 3) % _DROPPED_BYTES] >> (draw & 7) & 1)
+
+
+class Recorder:
+    def __init__(self, holdout: float, store: Store) -> None:
+        self._holdout, self._store = holdout, store
+        self._waiting: deque[tuple[int, int, bool, float, Sequence[str]]] = deque()
+        self._batch = b""
+        self._out: _Dropped | None = None
+        self._dropped = self._reported = 0
+        self._test, self._report_at = 0, 0.0
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def visit(self, cart_id: str, customer: int = NOBODY) -> Visit:
+        """`customer` is the digest of one whom the caller may name."""
+        return visit_of(cart_id, customer, self._holdout)
+
+    def note(self, visit: Visit, shown: Sequence[str]) -> None:
+        """Once half the room is taken, ever fewer shoppers are recorded."""
+        room = 2 - 2 * len(self._waiting) / limits.WAITING_ANSWERS
+        if room < 1 or self._out:
+            draw, out = draw_of(visit.shopper), self._out or _Dropped()
+            if draw >= room * DRAWS or draw in out:
+                out.add(draw)
+                self._out = out
+                self._dropped += 1
+                return
+        self._waiting.append((*visit, time.time(), shown[: limits.RECORDED_SUGGESTIONS]))
+
+    def flush(self) -> None:
+        """What Redis doesn't take goes on waiting. A batch that is stored twice counts once."""
+        now, dropped = time.monotonic(), self._dropped
+        if self._out and now > self._out.until:
+            self._out = None
+        if self._waiting or dropped > self._reported or now >= self._report_at:
+            new = dropped - self._reported
+            self._test = report_worker(self._store, self._holdout, self._test, new)
+            self._reported, self._report_at = dropped, now + REPORT_SECONDS
+        for _ in range(1 + len(self._waiting) // _BATCH_ANSWERS):
+            self._batch = self._batch or self._take_batch()
+            if not (self._batch and add_answers(self._store, self._test, self._batch)):
+                return
+            self._batch = b""
+
+    def close(self) -> None:
+        self._stop.set()
+        self._thread.join(timeout=2)
+
+    def _take_batch(self) -> bytes:
+        count = min(len(self._waiting), _BATCH_ANSWERS)
+        if not (answers := [self._waiting.popleft() for _ in range(count)]):
+            return b""
+        columns = dict(zip(COLUMNS, zip(*answers, strict=True), strict=True))
+        return zlib.compress(to_json(columns), 1)
+
+    def _run(self) -> None:
+        while True:
+            is_last = self._stop.is_set()
+            with suppress(UnavailableError):
+                self.flush()
+            if is_last:
+                return
+            self._stop.wait(_FLUSH_SECONDS)
