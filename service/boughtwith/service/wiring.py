@@ -72,6 +72,7 @@ def consume(settings: Settings, stop: threading.Event, heartbeat: Heartbeat | No
 
 def remine(settings: Settings, stop: threading.Event, heartbeat: Heartbeat | None = None) -> None:
     from boughtwith.service.histories.loop import keep_histories
+    from boughtwith.service.proof.loop import keep_results
     from boughtwith.service.reminer.loop import run_reminer
 
     heartbeat = heartbeat or Heartbeat()
@@ -81,12 +82,13 @@ def remine(settings: Settings, stop: threading.Event, heartbeat: Heartbeat | Non
         closing(open_log(settings, store)) as log,
         ExitStack() as stack,
     ):
+        keepers = [partial(keep_results, settings, store, stop)]
         if key := settings.customer_key():
+            keepers.append(partial(keep_histories, settings, key, store, log, stop))
+        for keep in keepers:
             its_own = Heartbeat()
-            keep = partial(keep_histories, settings, key, store, log, stop, its_own)
-            stack.enter_context(
-                _beside(lambda: _keep_running("miner", keep, store, stop, its_own), stop)
-            )
+            keeping = partial(_keep_running, "miner", partial(keep, its_own), store, stop, its_own)
+            stack.enter_context(_beside(keeping, stop))
         work = partial(run_reminer, settings, store, log, stop, heartbeat, engine)
         _keep_running("miner", work, store, stop, heartbeat, settings.remine_interval)
 

@@ -203,6 +203,8 @@ def _status_rows(report: Json) -> dict[str, str]:
         "{refused} refused and {skipped} skipped of {sent} sent, {rejected} rejected of {read} read"
     ).format_map(report["recent_events"])
     rows["Carts"] = "{open:,} open, {abandoned:,} abandoned".format_map(report["carts"])
+    if (records := report["cart_records"])["dropped"] or records["evicted"]:
+        rows["Cart records"] = "{dropped:,} dropped, {evicted:,} evicted".format_map(records)
     if (customers := report["customers"])["enabled"]:
         rows["Customers"] = "{known:,} known, {forgotten:,} forgotten".format_map(customers)
     return rows

@@ -120,9 +120,12 @@ def frame_of(rows: Sequence[tuple[Any, ...]], schema: pl.Schema) -> pl.DataFrame
 
 def pack(rows: pl.DataFrame) -> bytes:
     """A chunk is an Arrow IPC stream with zstd compression."""
-    stored = rows.select(SCHEMA.names()).cast(SCHEMA).rechunk()
+    return arrow_of(rows.select(SCHEMA.names()).cast(SCHEMA))
+
+
+def arrow_of(rows: pl.DataFrame) -> bytes:
     oldest = pl.CompatLevel.oldest()
-    return stored.write_ipc_stream(None, compression="zstd", compat_level=oldest).getvalue()
+    return rows.rechunk().write_ipc_stream(None, compression="zstd", compat_level=oldest).getvalue()
 
 
 def unpack(chunk: bytes, stored_at: float = math.inf) -> pl.DataFrame:

@@ -72,11 +72,7 @@ def pack(rows: Sequence[OrderRow], receipts: Sequence[Receipt]) -> bytes:
     names = pl.Series([_unnamed(row.order) for row in rows], dtype=pl.String)
     first = orders.pack(frame.with_columns(order=names, customer=NOBODY))
     second = orders.frame_of(receipts, RECEIPTS) if receipts else RECEIPTS.to_frame()
-    return (
-        len(first).to_bytes(4)
-        + first
-        + second.write_ipc_stream(None, compression="zstd").getvalue()
-    )
+    return len(first).to_bytes(4) + first + orders.arrow_of(second)
 
 
 def unpack(chunk: bytes) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 
+import polars as pl
 from pydantic_core import to_json
 
 from boughtwith.service.domain import limits
@@ -16,7 +17,15 @@ from boughtwith.service.domain.visits import DRAWS, Visit, draw_of, visit_of
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.proof import REPORT_SECONDS, add_answers, report_worker
 
-COLUMNS = "cart", "shopper", "held_out", "time", "items"
+ANSWER = pl.Schema(
+    {
+        "cart": pl.Int64(),
+        "shopper": pl.Int64(),
+        "held_out": pl.Boolean(),
+        "time": pl.Float64(),
+        "items": pl.List(pl.String),
+    }
+)
 """A batch is compressed JSON, with a list under each of these names."""
 
 _FLUSH_SECONDS = 0.25
@@ -95,7 +104,7 @@ class Recorder:
         count = min(len(self._waiting), _BATCH_ANSWERS)
         if not (answers := [self._waiting.popleft() for _ in range(count)]):
             return b""
-        columns = dict(zip(COLUMNS, zip(*answers, strict=True), strict=True))
+        columns = dict(zip(ANSWER, zip(*answers, strict=True), strict=True))
         return zlib.compress(to_json(columns), 1)
 
     def _run(self) -> None:

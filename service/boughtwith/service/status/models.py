@@ -49,6 +49,16 @@ class Customers(BaseModel):
     forgotten: int = 0
 
 
+class CartRecords(BaseModel):
+    """The records of what carts were shown."""
+
+    dropped: int = Field(default=0, description="Given up under overload, or with Redis away.")
+    evicted: int = Field(
+        default=0, description="Carts of open tests, forgotten for room. No checkout joins them."
+    )
+    waiting_bytes: int = Field(default=0, description="In Redis, until the miner has saved them.")
+
+
 class Window(BaseModel):
     oldest_basket: datetime
     newest_basket: datetime
@@ -138,6 +148,7 @@ class Status(BaseModel):
     recent_events: RecentEvents = Field(default_factory=RecentEvents)
     carts: CartCounts
     customers: Customers = Field(default_factory=Customers)
+    cart_records: CartRecords = Field(default_factory=CartRecords)
     held_back: HeldBack = Field(
         default_factory=HeldBack, description="Its first few. `/v1/admin/held-back` has them all."
     )

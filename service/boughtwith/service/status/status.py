@@ -14,7 +14,14 @@ from boughtwith.service.event_log.interface import EventLog
 from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.settings import Settings
 from boughtwith.service.status.held_back import held_back
-from boughtwith.service.status.models import CartCounts, Customers, EventCounts, Status, Window
+from boughtwith.service.status.models import (
+    CartCounts,
+    CartRecords,
+    Customers,
+    EventCounts,
+    Status,
+    Window,
+)
 from boughtwith.service.status.notices import TREND_READINGS, Diagnostics, notices_for
 from boughtwith.service.status.recent import sum_up
 from boughtwith.service.store.connection import Store
@@ -26,6 +33,7 @@ from boughtwith.service.store.health.outcomes import read_outcomes
 from boughtwith.service.store.health.runs import is_miner_running, read_last_error
 from boughtwith.service.store.histories import count_histories
 from boughtwith.service.store.partitions import read_progress, unread
+from boughtwith.service.store.proof import count_records
 from boughtwith.service.store.rules import versions
 
 _SUGGESTS: WeakKeyDictionary[Recommender, bool] = WeakKeyDictionary()
@@ -56,6 +64,7 @@ def read_status(settings: Settings, store: Store, rules: LiveRules, log: LogStat
     status.customers = Customers(
         enabled=bool(settings.customer_secret), known=known, forgotten=forgotten
     )
+    status.cart_records = CartRecords(**count_records(store)._asdict())
     failures = {str(role): cause for role, cause in read_failures(store).items()}
     ruleless = None if status.rules else status.version
     diagnostics = Diagnostics(

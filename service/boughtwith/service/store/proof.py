@@ -140,7 +140,12 @@ class OwnedProof:
         self._store, self._lease, self._keys = store, lease, store.keys.proof
         self._unread: dict[str, str] = {}
         """For each stream, the lowest id that has not been read."""
+        self._behind: set[str] = set()
         self.unsaved_bytes = 0
+
+    @property
+    def is_caught_up(self) -> bool:
+        return not self._behind
 
     def saved(self) -> Iterator[bytes]:
         for number in range(self._store.call("LLEN", self._keys.saved)):
@@ -192,4 +197,5 @@ class OwnedProof:
             milliseconds, sequence = map(int, stream_id.split(b"-"))
             self._unread[key] = f"{milliseconds}-{sequence + 1}"
             self.unsaved_bytes += len(value)
+        (self._behind.add if len(entries) == _PAGE else self._behind.discard)(key)
         return [fields for _, fields in entries]

@@ -1,9 +1,18 @@
 """What the translations share: which label is an item's id, and which is a customer's."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar, Protocol
+from contextlib import suppress
+from typing import Annotated, Any, ClassVar, Protocol
 
-from pydantic import BaseModel
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    Field,
+    OnErrorOmit,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from boughtwith.miner.baskets.item_ids import clean_item_id
 from boughtwith.miner.catalog.names import is_non_product
@@ -11,6 +20,8 @@ from boughtwith.miner.files.customer_ids import clean_customer_id
 from boughtwith.miner.files.platforms import Platform, holds
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import Update
+from boughtwith.service.domain.events import Amount, Currency, Key
+from boughtwith.service.domain.visits import digest
 from boughtwith.service.settings import ItemId
 
 Draft = dict[str, Any]
@@ -22,10 +33,39 @@ ALSO = "also"
 Label = str | int | None
 """An id or a name as a platform gives it. Null, blank and the number 0 all mean none."""
 
+_CART_FIELD = "boughtwith_cart_id"
+
+
+def _or_none(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+    """What only the results need must never cost an order."""
+    with suppress(ValidationError):
+        return check(value)
+    return None
+
+
+_IF_USABLE = WrapValidator(_or_none)
+Money = Annotated[Amount | None, _IF_USABLE]
+CurrencyCode = Annotated[Currency | None, _IF_USABLE]
+CartId = Annotated[Key | None, _IF_USABLE]
+
+
+class Attribute(BaseModel):
+    """A field that a shop adds to its orders."""
+
+    name: str = Field(validation_alias=AliasChoices("name", "key"))
+    value: CartId = None
+
+
+Attributes = Annotated[list[OnErrorOmit[Attribute]] | None, _IF_USABLE]
+
 
 class Line(Protocol):
     @property
     def is_bought(self) -> bool: ...
+
+    @property
+    def amount(self) -> float | None:
+        """What the whole line cost."""
 
     def labels(self, item_id: ItemId) -> list[Label]:
         """What could be the item's id, best first."""
@@ -41,10 +81,13 @@ class PlatformLine(BaseModel):
     quantity: float = 1
 
     @property
-    def is_bought(self) -> bool:
+    def left(self) -> float:
         quantities = (getattr(self, field) for field in self.platform.quantity)
-        left = next(quantity for quantity in quantities if quantity is not None)
-        return left > 0 or holds(self.platform.shipped, self)
+        return float(next(quantity for quantity in quantities if quantity is not None))
+
+    @property
+    def is_bought(self) -> bool:
+        return self.left > 0 or holds(self.platform.shipped, self)
 
     def labels(self, item_id: ItemId) -> list[Label]:
         return [getattr(self, field) for field in self.platform.item_ids[item_id]]
@@ -62,6 +105,33 @@ def item_of(line: Line, item_id: ItemId) -> str | None:
 def items_of(lines: Iterable[Line], item_id: ItemId) -> list[str]:
     items = (item_of(line, item_id) for line in lines if line.is_bought)
     return list(dict.fromkeys(filter(None, items)))
+
+
+def sale_fields(
+    lines: Iterable[Line],
+    item_id: ItemId,
+    total: float | None,
+    currency: str | None,
+    cart: str | None,
+) -> Draft:
+    """What the results need. `cart` is the id with which the page asked for suggestions."""
+    amounts: dict[str, float] = {}
+    for line in lines:
+        amount = line.amount if line.is_bought else None
+        if amount is not None and 0 <= amount <= limits.AMOUNT and (item := item_of(line, item_id)):
+            amounts[item] = amounts.get(item, 0) + amount
+    fields = {
+        "total": total,
+        "currency": currency,
+        "_amounts": amounts or None,
+        "_cart_digest": digest(cart) if cart else None,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def cart_named_in(attributes: list[Attribute] | None) -> str | None:
+    """Both platforms hide a field whose name starts with an underscore."""
+    return next((it.value for it in attributes or () if it.name.lstrip("_") == _CART_FIELD), None)
 
 
 def customer_field(label: object) -> Draft:

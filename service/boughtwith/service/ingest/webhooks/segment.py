@@ -9,12 +9,15 @@ from pydantic import BaseModel, Field, model_validator
 from boughtwith.service.domain.events import Key, Time
 from boughtwith.service.ingest.webhooks.common import (
     ALSO,
+    CurrencyCode,
     Draft,
     Label,
+    Money,
     cancellation,
     customer_field,
     item_of,
     items_of,
+    sale_fields,
 )
 from boughtwith.service.settings import ItemId
 
@@ -39,6 +42,7 @@ class Product(BaseModel):
     sku: Label = None
     product_id: Label = None
     quantity: float | None = None
+    price: Money = None
 
     @model_validator(mode="before")
     @classmethod
@@ -54,6 +58,10 @@ class Product(BaseModel):
     def is_bought(self) -> bool:
         return self.quantity is None or self.quantity > 0
 
+    @property
+    def amount(self) -> float | None:
+        return None if self.price is None else self.price * (self.quantity or 1)
+
     def labels(self, item_id: ItemId) -> list[Label]:
         # Segment's `variant` is a word such as "Black", so the SKU is what tells variants apart.
         return [self.product_id] if item_id == "product" else [self.sku, self.product_id]
@@ -62,6 +70,9 @@ class Product(BaseModel):
 class Properties(Product):
     cart_id: Label = None
     order_id: Key | None = None
+    total: Money = None
+    revenue: Money = None
+    currency: CurrencyCode = None
     products: list[Product] | None = Field(None, fail_fast=True)
 
 
@@ -101,10 +112,15 @@ def translate(payload: Any, item_id: ItemId, secret: bytes = b"") -> Draft | Non
     items = items_of(properties.products or [], item_id)
     # Known by the cart's id, each of a shopper's orders would replace the one before.
     event.update(type="checkout", order_id=properties.order_id or track.message_id, items=items)
+    total = properties.revenue if properties.total is None else properties.total
+    cart = str(properties.cart_id or track.anonymous_id or "").strip()
+    event.update(sale_fields(properties.products or [], item_id, total, properties.currency, cart))
     if track.user_id != track.anonymous_id:  # some sites fill both for a guest
         event.update(customer_field(track.user_id))
     if verb == "updated":  # by now, the cart may hold the shopper's next purchase
-        return event | {"cart_id": None} if properties.order_id and items else None
+        # Its `time` makes it the latest version, and its `updated_at` undoes no cancellation.
+        edit = event | {"cart_id": None, "updated_at": 0}
+        return edit if properties.order_id and items else None
     # What was added before signing in is in a cart of its own, which the order closes too.
     closing = {"type": "cart_updated", "time": track.timestamp, "items": []} if items else event
     if items or event["order_id"]:  # without an id, a second checkout would be a second order

@@ -7,13 +7,18 @@ from pydantic import BaseModel, Field
 from boughtwith.miner.files.platforms import SHOPIFY, holds
 from boughtwith.service.domain.events import Key, Time
 from boughtwith.service.ingest.webhooks.common import (
+    Attributes,
+    CurrencyCode,
     Draft,
     Label,
+    Money,
     PlatformLine,
     cancellation,
+    cart_named_in,
     customer_field,
     items_of,
     notes_on,
+    sale_fields,
 )
 from boughtwith.service.settings import ItemId
 
@@ -27,6 +32,11 @@ class Line(PlatformLine):
     fulfillment_status: str | None = None
     tip_payment_gateway: Label = None
     tip_payment_method: Label = None
+    price: Money = None
+
+    @property
+    def amount(self) -> float | None:
+        return None if self.price is None else self.price * (self.left or self.quantity)
 
     def labels(self, item_id: ItemId) -> list[Label]:
         # An order's `title` lacks the variant, so it must not stand in for an unusable name.
@@ -54,6 +64,12 @@ class Order(BaseModel):
     cart_token: str | None = None
     test: bool | None = None
     customer: Customer | None = None
+    total_price: Money = None
+    current_total_price: Money = None
+    """After edits and refunds."""
+    currency: CurrencyCode = None
+    """The shop's own, in which all these prices are."""
+    note_attributes: Attributes = None
     line_items: list[Line] = Field(fail_fast=True)
 
 
@@ -87,6 +103,8 @@ def translate(topic: str, payload: Any, item_id: ItemId) -> Draft | None:
         return None
     if not (items := items_of(order.line_items, item_id)):  # An edit has removed every line.
         return cancellation(order.name, order.updated_at or order.created_at)
+    total = order.total_price if order.current_total_price is None else order.current_total_price
+    cart = cart_named_in(order.note_attributes) or (order.cart_token or "").partition("?")[0]
     return {
         "type": "checkout",
         "order_id": order.name,
@@ -96,6 +114,7 @@ def translate(topic: str, payload: Any, item_id: ItemId) -> Draft | None:
         "updated_at": order.updated_at,
         "items": items,
         **customer_field(order.customer and order.customer.id),
+        **sale_fields(order.line_items, item_id, total, order.currency, cart),
         **notes_on(order.line_items, item_id),
     }
 

@@ -9,13 +9,18 @@ from pydantic import AfterValidator, BaseModel, Field, NaiveDatetime
 from boughtwith.miner.files.platforms import WOOCOMMERCE, holds
 from boughtwith.service.domain.events import Key
 from boughtwith.service.ingest.webhooks.common import (
+    Attributes,
+    CurrencyCode,
     Draft,
     Label,
+    Money,
     PlatformLine,
     cancellation,
+    cart_named_in,
     customer_field,
     items_of,
     notes_on,
+    sale_fields,
 )
 from boughtwith.service.settings import ItemId
 
@@ -25,6 +30,7 @@ Gmt = Annotated[NaiveDatetime, AfterValidator(lambda moment: moment.replace(tzin
 class Line(PlatformLine):
     platform = WOOCOMMERCE
     variation_id: Label = None
+    amount: Money = Field(None, alias="total")
 
 
 class Deleted(BaseModel):
@@ -40,6 +46,9 @@ class Order(BaseModel):
     payment_method: str | None = None
     customer_id: object = None
     """WordPress's user id, and 0 for a guest."""
+    total: Money = None
+    currency: CurrencyCode = None
+    meta_data: Attributes = None
     line_items: list[Line] = Field(fail_fast=True)
 
 
@@ -56,6 +65,7 @@ def translate(topic: str, payload: Any, item_id: ItemId) -> Draft | None:
         return cancellation(order.id, updated)
     if holds(WOOCOMMERCE.unpaid, order) or not (items := items_of(order.line_items, item_id)):
         return None
+    cart = cart_named_in(order.meta_data)
     return {
         "type": "checkout",
         "order_id": order.id,
@@ -63,5 +73,6 @@ def translate(topic: str, payload: Any, item_id: ItemId) -> Draft | None:
         "updated_at": updated,
         "items": items,
         **customer_field(order.customer_id),
+        **sale_fields(order.line_items, item_id, order.total, order.currency, cart),
         **notes_on(order.line_items, item_id),
     }
