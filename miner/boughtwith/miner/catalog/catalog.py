@@ -19,6 +19,8 @@ DOUBTS: dict[Doubt, str] = {
     "platform": "The shop's platform says that it is not a product.",
 }
 
+_DETAILS = "price", "currency", "image", "url"
+
 _Value = TypeVar("_Value")
 
 
@@ -49,6 +51,12 @@ class Entry(NamedTuple):
     """Our guess that it is no product. It is kept apart from `is_product`, which overrules it."""
     unlisted: bool = False
     """The shop doesn't offer it. It is kept apart from `hidden`, which no export may undo."""
+    price: float | None = None
+    currency: str | None = None
+    image: str | None = None
+    url: str | None = None
+    margin: float | None = None
+    """The profit on one unit. It is the shop's secret, so no answer may depend on it."""
 
 
 BLANK = Entry()
@@ -70,6 +78,7 @@ class Catalog:
         self._variants: Mapping[str, tuple[str, ...]] = {}
         self._products: Mapping[str, str] = {}
         self._lent_names: Mapping[str, str] = {}
+        self._offered: Mapping[str, str] = {}
         self._categories: Mapping[str, str] = {}
         self._reasons: Mapping[str, Reason] = {}
         self.doubted: Mapping[str, Doubt] = {}
@@ -94,6 +103,27 @@ class Catalog:
         """Its own, else one made from its variants'."""
         return self.entries.get(item, BLANK).name or self._lent_names.get(item)
 
+    def details_of(self, item: str) -> dict[str, str | float]:
+        """What a page needs to draw it, as far as that is known.
+
+        A parent has the details of the `variant` to add to a cart, and a variant takes what it
+        lacks from its parent.
+        """
+        variant = self._offered.get(item)
+        details: dict[str, str | float] = {"item": item}
+        if name := self.name_of(item):
+            details["name"] = name
+        for owner in self._lineage(variant or item):
+            entry = self.entries.get(owner, BLANK)
+            for field in _DETAILS:
+                if (value := getattr(entry, field)) is not None:
+                    details.setdefault(field, value)
+        return details | {"variant": variant} if variant else details
+
+    def mentions(self, item: str) -> bool:
+        """A parent needs no entry of its own."""
+        return item in self.entries or item in self._variants
+
     def category_of(self, item: str) -> str | None:
         """Its own, else its parent's, else that of its first variant by id that has one."""
         return self._categories.get(item)
@@ -108,7 +138,7 @@ class Catalog:
         """
         if pinned and self.why_not_a_product(item) not in (None, "catalog"):
             return None
-        if item in self.entries or item in self._variants:
+        if self.mentions(item):
             return self._reasons.get(item)
         return "not_a_product" if is_non_product(item) else None
 
@@ -180,6 +210,7 @@ class Catalog:
         products: dict[str, str] = {}
         mined_as: dict[str, str | None] = {}
         names: dict[str, str] = {}
+        offered: dict[str, str] = {}
         categories: dict[str, str] = {}
         reasons: dict[str, Reason] = {}
         doubts: dict[str, Doubt] = {}
@@ -202,12 +233,13 @@ class Catalog:
                 if reason == "ignored":
                     mined_as[member] = None
             if links:
-                _name_parents(links, self.entries, names)
                 _share_categories(links, categories)
                 _withdraw_parents(links, reasons)
+                _represent_parents(links, self.entries, reasons, offered, names)
         self._products = _patched(self._products, affected, products)
         self.mined_as = _patched(self.mined_as, affected, mined_as)
         self._lent_names = _patched(self._lent_names, affected, names)
+        self._offered = _patched(self._offered, affected, offered)
         self._categories = _patched(self._categories, affected, categories)
         self._reasons = _patched(self._reasons, affected, reasons)
         self.doubted = _patched(self.doubted, affected, doubts)
@@ -278,15 +310,33 @@ def _by_parent(links: list[tuple[str, str]]) -> Iterator[tuple[str, list[str]]]:
     return reversed(variants.items())
 
 
-def _name_parents(
-    links: list[tuple[str, str]], entries: Mapping[str, Entry], names: dict[str, str]
+def _represent_parents(
+    links: list[tuple[str, str]],
+    entries: Mapping[str, Entry],
+    reasons: Mapping[str, Reason],
+    offered: dict[str, str],
+    names: dict[str, str],
 ) -> None:
-    """As "Shirt" from "Shirt - Blue" and "Shirt - Red", or else as the first named variant."""
+    """Choose the variant that each parent offers, and name a parent that has no name.
+
+    The name is "Shirt" from "Shirt - Blue" and "Shirt - Red", or else that variant's.
+    """
+
+    def name_of(variant: str) -> str | None:
+        return entries[variant].name or names.get(variant)
+
+    def fitness(variant: str) -> tuple[int, bool, bool]:
+        mildness = (*_STRONGEST_FIRST, None).index(reasons.get(variant))
+        return mildness, bool(entries[variant].available), bool(name_of(variant))
+
     for parent, variants in _by_parent(links):
-        theirs = [name for one in variants if (name := entries[one].name or names.get(one))]
+        best = max(variants, key=fitness)
+        offered[parent] = offered.get(best, best)
+        theirs = set(filter(None, map(name_of, variants)))
         if theirs and not entries.get(parent, BLANK).name:
             stem, *others = {name.rpartition(" - ")[0] for name in theirs}
-            names[parent] = stem if stem and not others and len(set(theirs)) > 1 else theirs[0]
+            if name := stem if stem and not others and len(theirs) > 1 else name_of(best):
+                names[parent] = name
 
 
 def _share_categories(links: list[tuple[str, str]], categories: dict[str, str]) -> None:

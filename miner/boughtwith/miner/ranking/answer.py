@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-EmptyReason = Literal["no_rules_yet", "unknown_items", "too_little_evidence", "all_filtered_out"]
+EmptyReason = Literal[
+    "no_rules_yet", "unknown_items", "too_little_evidence", "all_filtered_out", "held_out"
+]
 
 
 class Suggestion(NamedTuple):

@@ -1,11 +1,11 @@
 """An `Answer` as JSON, written directly: a response model would cost more than the ranking."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from pydantic_core import to_json
 
-from boughtwith.miner.catalog.view import CatalogView
+from boughtwith.miner.catalog.catalog import Catalog
 from boughtwith.miner.ranking.answer import Answer, Extra
 from boughtwith.service.api.rounding import rounded_lift
 from boughtwith.service.recommend.live import Served
@@ -14,11 +14,14 @@ _EXACT = b'{%b,"lift":%.4g,"confidence":%.4g,"support":%.4g,"because":%b,"source
 _ROUNDED = b'{%b,"lift":%b,"confidence":null,"support":null,"because":%b,"source":"rule"}'
 _EXTRA = b'{%b,"lift":null,"confidence":null,"support":null,"because":%b,"source":"%b"}'
 _ANSWER = b'{"recommendations":[%b],"version":%b,"reason":%b}'
-_quoted = lru_cache(20_000)(to_json)
+_REMEMBERED = 20_000
+_quoted = lru_cache(_REMEMBERED)(to_json)
+
+Describe = Callable[[str], bytes]
 
 
-def render(served: Served, answer: Answer, exact: bool) -> bytes:
-    product = _products(served.recommender.view)
+def render(served: Served, answer: Answer, exact: bool, product: Describe | None = None) -> bytes:
+    product = product or _live_describer(served.recommender.view.catalog)
     if exact:
         lines = [
             _EXACT
@@ -43,13 +46,15 @@ def render(served: Served, answer: Answer, exact: bool) -> bytes:
     return _ANSWER % (b",".join(lines), _quoted(served.version), _quoted(answer.reason))
 
 
-@lru_cache(1)
-def _products(view: CatalogView) -> Callable[[str], bytes]:
+def with_details(body: bytes, catalog: Catalog, items: Iterable[str]) -> bytes:
+    """The answer with the cart's own items. A hidden one looks the same as an unknown one."""
+    shown = filter(catalog.is_shown, filter(catalog.mentions, dict.fromkeys(items)))
+    return b'%b,"items":%b}' % (body[:-1], to_json(map(catalog.details_of, shown)))
+
+
+def describer(catalog: Catalog) -> Describe:
     """What an answer says of each product, written when it is first needed."""
+    return lru_cache(_REMEMBERED)(lambda item: to_json(catalog.details_of(item))[1:-1])
 
-    @lru_cache(None)
-    def product(item: str) -> bytes:
-        name = view.catalog.name_of(item)
-        return to_json({"item": item, "name": name} if name else {"item": item})[1:-1]
 
-    return product
+_live_describer = lru_cache(1)(describer)

@@ -17,6 +17,7 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from boughtwith.miner.catalog.catalog import Suspicion
+from boughtwith.miner.catalog.links import clean_link
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.events import Id, Time, describe
 
@@ -57,6 +58,20 @@ def _in_order(pin: PinUpdate) -> PinUpdate:
     return pin
 
 
+def _as_stored(amount: float) -> float:
+    """Redis's Lua keeps 14 digits, and would otherwise see a change in each repeated update."""
+    return float(f"{amount:.14g}")
+
+
+def _currency_code(text: str) -> str:
+    if not re.fullmatch("([A-Za-z]{3})?", code := text.strip()):
+        raise ValueError("should be a code of three letters, such as EUR")
+    return code.upper()
+
+
+Price = Annotated[float, Field(ge=0, le=limits.PRICE), AfterValidator(_as_stored)]
+Margin = Annotated[float, Field(ge=-limits.PRICE, le=limits.PRICE), AfterValidator(_as_stored)]
+Link = Annotated[str, Field(max_length=limits.LINK_LENGTH), AfterValidator(clean_link)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.NAME_LENGTH)]
 Pins = Annotated[
     list[
@@ -85,6 +100,11 @@ class Update(TypedDict, total=False):
     is_product: bool | None
     suspected: Suspicion | None
     unlisted: bool | None
+    price: Price | None
+    currency: Annotated[str, AfterValidator(_currency_code)] | None
+    image: Link | None
+    url: Link | None
+    margin: Margin | None
 
 
 UPDATE: TypeAdapter[Update] = TypeAdapter(Update)

@@ -1,7 +1,7 @@
 """Calls to a running service, with each failure put into one line."""
 
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ CARTS_PATH = "/v1/recommendations"
 EVENTS_PATH = "/v1/events"
 CATALOG_PATH = "/v1/admin/catalog"
 CUSTOMERS_PATH = "/v1/admin/customers"
+EXPORT_PATH = "/v1/admin/export"
 HELD_BACK_PATH = "/v1/admin/held-back"
 NEW_IMPORT_PATH = "/v1/imports"
 IMPORTS_PATH = "/v1/admin/imports"
@@ -59,7 +60,7 @@ class Client:
         seconds = None if path == REMINE_PATH else ANSWER_SECONDS  # the API limits that wait
         timeout = httpx.Timeout(seconds, connect=CONNECT_SECONDS)
         headers = self._cart_headers if path == CARTS_PATH else self._headers
-        try:
+        with self._explained():
             response = self._http.request(
                 method,
                 path,
@@ -69,6 +70,24 @@ class Client:
                 headers=headers,
                 timeout=timeout,
             )
+        return self._parse(response)
+
+    def download(self, path: str, params: Mapping[str, Any]) -> Iterator[bytes]:
+        """A long answer, in parts as they arrive. Raises if it is cut short."""
+        timeout = httpx.Timeout(ANSWER_SECONDS, connect=CONNECT_SECONDS)
+        asking = self._http.stream(
+            "GET", path, params=params, headers=self._headers, timeout=timeout
+        )
+        with self._explained(), asking as response:
+            if not response.is_success:
+                response.read()
+                self._parse(response)
+            yield from response.iter_bytes()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise BoughtwithError(
                 f"Nothing answers at {self.url} ({error}). "
@@ -76,7 +95,6 @@ class Client:
             ) from None
         except httpx.RequestError as error:
             raise UnavailableError(f"The call to {self.url} broke off: {error}") from None
-        return self._parse(response)
 
     def close(self) -> None:
         self._http.close()

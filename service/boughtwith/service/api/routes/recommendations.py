@@ -28,6 +28,8 @@ from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.status.metrics.traffic import Traffic
 
 PATH = "/v1/recommendations"
+BATCH_PATH = f"{PATH}/batch"
+PATHS = frozenset({PATH, BATCH_PATH})
 METHODS = "POST", "GET", "HEAD"
 
 _BYTES_A_MICROSECOND = 12

@@ -3,13 +3,13 @@
 import time
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic_core import from_json, to_json
 
 from boughtwith.miner.ranking import EmptyReason, Options, Pick, Request
 from boughtwith.miner.ranking.request import DEFAULTS, Fallback
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.events import AskedCustomer, AskedId
+from boughtwith.service.domain.events import AskedCustomer, AskedId, Key
 
 _FEW_FIELDS = 100
 _OPTIONS = frozenset(Options._fields)
@@ -17,6 +17,7 @@ _ROUNDED = "Without a token, it is rounded to one significant digit."
 
 Items = Annotated[list[AskedId], Field(max_length=limits.BASKET_ITEMS, fail_fast=True)]
 Limit = Annotated[int, Field(ge=1, le=limits.SUGGESTIONS)]
+CartId = Annotated[Key | None, BeforeValidator(lambda given: None if given == "" else given)]
 
 
 class Cart(BaseModel):
@@ -47,6 +48,12 @@ class Cart(BaseModel):
     customer_signature: str | None = Field(
         None, description="The id's HMAC-SHA256 in hex, under the customer secret."
     )
+    cart_id: CartId = Field(
+        None,
+        description="Ties the answer to this cart's checkout, and decides its hold-out group. "
+        "Blank means none.",
+    )
+    details: bool = Field(False, description="Also describe the cart's own items.")
 
     def as_request(self) -> Request:
         options = DEFAULTS
@@ -61,14 +68,30 @@ class CartQuery(Cart):
     items: Items = Field(default_factory=list, alias="item", description="What is in the cart.")
 
 
-class Suggestion(BaseModel):
+class Batch(BaseModel):
+    carts: list[Cart] = Field(max_length=limits.BATCH_CARTS)
+
+
+class Details(BaseModel):
+    """Each field but `item` is given only if the catalogue has it."""
+
+    item: str
+    name: str | None = None
+    price: float | None = None
+    currency: str | None = None
+    image: str | None = None
+    url: str | None = None
+    variant: str | None = Field(
+        None, description="For a parent, the one to add to the cart, whose details these are."
+    )
+
+
+class Suggestion(Details):
     """The figures are those of the rule `because` ⇒ `item`, and null for other sources.
 
     With the read or admin token they have four significant digits.
     """
 
-    item: str
-    name: str | None = Field(None, description="Given if the catalogue has one.")
     lift: float | None = Field(
         description="Without a token it has two significant digits, and 100 means 100 or more."
     )
@@ -84,6 +107,13 @@ class Answer(BaseModel):
     )
     version: str | None
     reason: EmptyReason | None = Field(description="Why the list is empty, if it is.")
+    items: list[Details] | None = Field(
+        None, description="With `details`: the cart's items that are catalogued and may be shown."
+    )
+
+
+class Answers(BaseModel):
+    answers: list[Answer] = Field(description="One for each cart, in their order.")
 
 
 AnyCart = TypeVar("AnyCart", bound=Cart)
