@@ -156,6 +156,14 @@ def measure_swaps(ours, store, requests, runs):
     report.figure("a whole load under that traffic", f"{statistics.median(load_seconds):.2f} s")
 
 
+def measure_recording(ours, carts):
+    """Each cart has an id of its own, so that none is a repeat of the last."""
+    named = [posts([cart], cart_id=f"cart-{number}")[0] for number, cart in enumerate(carts)]
+    without, recorded = compare((ours, ours), (posts(carts), named))
+    what = f"with cart_id ({recorded:,.0f}/s) ÷ without ({without:,.0f}/s)"
+    report.ratio(what, recorded / without, at_least=0.9)
+
+
 def measure_width(ours, lists, carts, ids):
     def measure(what, requests):
         report.figure(what, f"{load(ours, requests, 1).rate:,.0f}/s")
@@ -167,7 +175,8 @@ def measure_width(ours, lists, carts, ids):
     measure("significant", posts(carts, significant=True))
     entries = [
         {"item": item, "name": f"Product {item}", "category": f"c{code % CATEGORIES}"}
-        | {"hidden": code % 21 == 20}
+        | {"hidden": code % 21 == 20, "price": code % 90 + 0.99, "currency": "EUR"}
+        | {"image": f"https://cdn.example.com/files/{item}.jpg", "url": f"/products/{item}"}
         for code, item in enumerate(ids)
     ]
     for start in range(0, len(entries), limits.CATALOG_UPDATES):
@@ -217,6 +226,7 @@ def main(name, baskets, folder):
         report.ratio(f"÷ the plain design ({plain_rate:,.0f}/s)", our_rate / plain_rate, at_least=5)
         what = f"÷ constant bytes from FastAPI ({constant_rate:,.0f}/s)"
         report.ratio(what, our_rate / constant_rate, at_least=0.8)
+        measure_recording(ours, carts)
         measure_swaps(ours, store, requests, runs)
         measure_width(ours, lists, carts, baskets.ids)
 

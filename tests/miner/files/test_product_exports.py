@@ -61,7 +61,7 @@ def test_shopify_products_without_skus_go_by_their_handles(read, column):
     products = {
         item: (one["name"], one["available"])
         for item, one in by_item(read(text, item_column=column)).items()
-        if not one["parent"]
+        if "parent" not in one
     }
     assert products == {"pot": ("Pot", True), "jam": ("Jam", True)}
 

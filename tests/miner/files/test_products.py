@@ -38,9 +38,9 @@ def test_the_usual_forms_and_spellings_give_the_same_updates(read, text):
 
 
 def test_the_account_says_what_was_used_and_what_was_not(read):
-    assert read("SKU,Product Type,Price\ntea,Drinks,2\n,Drinks,3\n").report == (
+    assert read("SKU,Product Type,Weight\ntea,Drinks,2\n,Drinks,3\n").report == (
         "Read products as comma-separated rows (item = SKU, category = Product Type): 1 item; "
-        "left out 1 row without an item; did not use 'Price'."
+        "left out 1 row without an item; did not use 'Weight'."
     )
 
 

@@ -10,7 +10,8 @@ import httpx
 import pytest
 from pydantic import ValidationError
 
-from boughtwith.service.api.schemas.carts import Cart, parse_cart
+from boughtwith.service.api.parsing import parse_cart
+from boughtwith.service.api.schemas.carts import Cart
 from boughtwith.service.domain import limits
 from boughtwith.service.settings import Settings
 from tests.e2e.processes import User

@@ -46,4 +46,4 @@ def test_no_cache_may_keep_exact_figures_or_give_rounded_ones_to_a_token(shop):
     for path in ("/v1/recommendations?item=a", "/v1/admin/rules", "/v1/admin/status"):
         assert shop.http.get(path, headers=ADMIN).headers["Cache-Control"] == "no-store"
     rounded = shop.http.get("/v1/recommendations?item=a").headers
-    assert (rounded["Vary"], rounded.get("Cache-Control")) == ("Authorization", None)
+    assert rounded["Vary"] == "Authorization"

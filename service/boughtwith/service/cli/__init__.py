@@ -27,6 +27,7 @@ PANELS = {
         "status": "operating.status",
         "recommend": "operating.recommend",
         "explain": "operating.explain",
+        "export": "export.export",
         "forget": "customers.forget",
     },
     "Work on files": {

@@ -28,6 +28,9 @@ def catalog(
     item_column: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The item's id, as in the orders.")
     ] = None,
+    currency: Annotated[
+        str | None, typer.Option(metavar="CODE", help="Such as EUR, where the file gives none.")
+    ] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet.")] = None,
     separator: Annotated[
         str | None, typer.Option(metavar="CHAR", help="One character, or 'tab'.")
@@ -40,7 +43,7 @@ def catalog(
     ] = None,
     data_dir: DataDirOption = None,
 ) -> None:
-    """Set items' names, categories, parents, availability and pins, or hide or ignore them.
+    """Set items' names, prices, links, categories, parents, stock and pins, or hide them.
 
     A platform's product export is read as that platform means it. A missing column changes
     nothing, nor does a missing item without --sync, and an empty cell clears its field. The whole
@@ -59,8 +62,12 @@ def catalog(
         date_order=date_order,
     )
     with flags_in_errors(), connect(data_dir) as client:
-        done = import_catalog(client, file, options, terminal, dry_run=dry_run, full_sync=sync)
+        done = import_catalog(
+            client, file, options, terminal, dry_run=dry_run, full_sync=sync, currency=currency
+        )
     items, changed = counted(done.new + done.changed + done.same, "item"), done.new + done.changed
+    if done.variants:
+        items = f"{counted(done.products, 'product')} and {counted(done.variants, 'variant')}"
     if dry_run:
         print(f"Of {items}, {done.new:,} new, {done.changed:,} changed and {done.same:,} the same.")
     else:

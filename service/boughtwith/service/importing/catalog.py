@@ -1,5 +1,6 @@
 """Sending a catalogue file to a running service."""
 
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -26,10 +27,11 @@ def import_catalog(
     *,
     dry_run: bool = False,
     full_sync: bool = False,
+    currency: str | None = None,
 ) -> ImportedItems:
-    """Check the whole file, then send it."""
+    """Check the whole file, then send it. `currency` is for the items that it gives none."""
     with display.spinner("Reading"):
-        read = read_catalog(file, options, ids_suffice=full_sync)
+        read = read_catalog(file, options, ids_suffice=full_sync, today=datetime.now(UTC).date())
     display.tell(read.report)
     if len(read.updates) > limits.CATALOG_ITEMS:
         raise InputError(f"The catalogue may have {limits.CATALOG_ITEMS:,} items.")
@@ -37,6 +39,8 @@ def import_catalog(
     for place, update in zip(read.places, read.updates, strict=True):
         try:
             listed = {"unlisted": False} if full_sync else {}
+            if currency and not update.get("currency"):
+                update["currency"] = currency
             updates.append(UPDATE.validate_python(listed | update))
         except ValidationError as error:
             cause = describe_update(error)

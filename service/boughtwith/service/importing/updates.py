@@ -26,6 +26,10 @@ class ImportedItems(NamedTuple):
     sold: int
     """How many of the ids are in stored orders, themselves or by a variant."""
     sold_in_all: int
+    variants: int
+    """How many of the ids the updates give a parent."""
+    products: int
+    """The others, and those parents."""
 
 
 def import_updates(
@@ -41,6 +45,8 @@ def import_updates(
     known = client.call("GET", f"{IMPORTS_PATH}/items")
     sold, listed = set(known["sold"]), {update["item"] for update in updates}
     parents = known["parents"] | {it["item"]: it["parent"] for it in updates if "parent" in it}
+    variants = {it["item"]: it["parent"] for it in updates if it.get("parent")}
+    families = len(variants), len(listed.union(variants.values()) - variants.keys())
     missing, returning = [], set()
     if full_sync:
         gone = _left_out(sold.union(parents), listed, parents)
@@ -55,7 +61,7 @@ def import_updates(
         _, withdrawn = _send(client, missing, display, **options)
         matches = len(listed & sold.union(map(parents.get, sold)))
         counts = new, updated - new, len(listed) - updated
-        return ImportedItems(import_id, *counts, withdrawn, matches, len(sold))
+        return ImportedItems(import_id, *counts, withdrawn, matches, len(sold), *families)
 
     if dry_run:
         return send(None)

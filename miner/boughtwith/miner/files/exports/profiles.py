@@ -109,6 +109,10 @@ class ProductExport(Profile):
     """Such a row is a variant of the nearest product above."""
     shared: Sequence[str] = ()
     """These columns may be filled only on a product's first row."""
+    gallery: str | None = None
+    """This column has one of a product's pictures on each row. The first stands for them all."""
+    one_page: bool = False
+    """A variant has no page of its own, so it takes its parent's link."""
 
 
 _Kind = TypeVar("_Kind", bound=Profile)

@@ -62,6 +62,26 @@ _SPELLINGS = {
     "unlisted": ["unlisted", "archived", "draft", "discontinued", *_LISTED, *_STATUS],
     "ignored": ["ignored", "isignored", "ignore"],
     "is_product": ["isproduct", "notaproduct"],
+    "price": [
+        *("price", "regularprice", "unitprice", "retailprice", "salesprice", "sellingprice"),
+        *("listprice", "preis", "verkaufspreis", "prix", "prixdevente", "precio", "preco"),
+        *("prezzo", "prijs", "verkoopprijs"),
+    ],
+    "sale_price": ["saleprice", "specialprice", "angebotspreis", "aktionspreis", "prixpromo"],
+    "net_price": ["netprice", "nettopreis", "prixht"],
+    "sale_from": ["salefrom", "salestart"],
+    "sale_until": ["saleuntil", "saleend"],
+    "currency": ["currency", "currencycode", "wahrung", "devise", "moneda", "moeda", "valuta"],
+    "image": [
+        *("image", "imageurl", "imagelink", "imagesrc", "img", "thumbnail", "picture", "photo"),
+        *("bild", "bildurl", "imagen", "imagem", "immagine", "foto", "afbeelding"),
+    ],
+    "url": ["url", "producturl", "link", "productlink", "permalink", "lien", "enlace"],
+    "margin": ["margin", "profit", "marge", "margen", "margem", "margine"],
+    "cost": [
+        *("cost", "unitcost", "costprice", "costperitem", "purchaseprice", "einkaufspreis"),
+        *("prixdachat", "coste", "costo", "custo", "inkoopprijs"),
+    ],
     "from": ["pinfrom", "pinsfrom", "pinstart", "from"],
     "until": ["pinuntil", "pinsuntil", "pinend", "until"],
 }
@@ -138,6 +158,8 @@ def meaning(role: str, column: str, value: Any) -> Any:
         return None
     if role in FLAGS:
         return _flag(role, column, str(value))
+    if role == "margin" and "%" in column:
+        return f"{str(value).rstrip('% ')}%"
     if role == "pins" and not isinstance(value, list):
         pins = re.split(r"[|;,\n]", value) if isinstance(value, str) else [value]
         return [pin for pin in pins if str(pin).strip()]

@@ -83,19 +83,21 @@ def translate(
     if item_column:
         export = replace(export, item=[header[named(header, item_column, "`item_column`")]])
     records = [_Record(export, row.place, _cells(row), column) for row in rows]
+    _take_first_picture(records, export.gallery and column(export.gallery))
     records = [record for record in records if not record.meets(export.not_an_item)]
     _share(records)
     stocks = [name for name in header if export.stock and re.fullmatch(export.stock, plain(name))]
     labels = {role: label for role, label in export.fields.items() if present(label)}
     switches = present([key for tests in (*export.unlisted, *export.invisible) for key in tests])
     links = [*export.group, *export.parent, *filter(None, [export.variants])]
-    has_families = bool(present(links) or export.follows_product)
     added = list(filter(is_merchandisers, header))
 
     items = [_Item(one, id) for one in records for id in one.texts(export.item) or [""]]
     _link(items, export)
     for item in items:
         item.fields = {role: item.record.text(label) for role, label in labels.items()}
+        if item.parent and export.one_page and "url" in labels:
+            item.fields["url"] = None
         is_invisible = not item.parent and item.record.meets(export.invisible)
         is_unlisted = is_invisible or item.record.meets(export.unlisted)
         if switches or (stocks and not export.unlisted):  # the latter lists only what is on offer
@@ -112,7 +114,7 @@ def translate(
         if names:
             key = " and ".join(dict.fromkeys(names))
             used[key] = f"{used[key]} and {role}" if key in used else role
-    return (_as_row(item, has_families) for item in items), used
+    return map(_as_row, items), used
 
 
 def _word(text: str) -> str:
@@ -133,8 +135,8 @@ def _cells(row: Row) -> dict[str, str]:
     return dict(reversed(list(zip(row.header, texts, strict=True))))  # the first of a name holds
 
 
-def _share(records: list[_Record]) -> None:
-    """Fill each variant's `shared` cells from its product's first row."""
+def _with_first_rows(records: list[_Record]) -> Iterator[tuple[_Record, _Record]]:
+    """Each row, and the first row of its product."""
     firsts: dict[str, _Record] = {}
     first = None
     for record in records:
@@ -142,6 +144,21 @@ def _share(records: list[_Record]) -> None:
             first = firsts.setdefault(group, record)
         elif not (first and record.meets(record.export.follows_product)):
             first = record
+        yield record, first
+
+
+def _take_first_picture(records: list[_Record], gallery: str | None) -> None:
+    if gallery:
+        rows = list(_with_first_rows(records))
+        for record, first in rows:
+            first.cells[gallery] = first.cells.get(gallery) or record.cells.get(gallery, "")
+        for record, first in rows:
+            record.cells[gallery] = first.cells[gallery]
+
+
+def _share(records: list[_Record]) -> None:
+    """Fill each variant's `shared` cells from its product's first row."""
+    for record, first in _with_first_rows(records):
         for name in filter(None, map(record.name_of, record.export.shared)):
             record.cells[name] = record.cells.get(name) or first.cells.get(name, "")
 
@@ -199,8 +216,10 @@ def _group(items: list[_Item], export: ProductExport) -> list[_Item]:
         for member in members:
             member.parent = group
         fields = {role: first.fields[role] for role in export.fields if role in first.fields}
-        if "name" in fields:  # the plainest form has no variant's options in it
-            fields["name"] = first.record.text(export.fields["name"][-1:])
+        for role in fields.keys() & {"name", "image"}:  # the last form is not a variant's own
+            fields[role] = first.record.text(export.fields[role][-1:])
+        if not is_alone:  # a variant without a price must not inherit another's
+            fields |= dict.fromkeys(fields.keys() & {"price", "sale_price", "cost"})
         if "unlisted" in first.fields:
             fields["unlisted"] = all(one.fields["unlisted"] for one in members)
         if "available" in first.fields:
@@ -223,8 +242,8 @@ def _distinct(items: list[_Item]) -> list[_Item]:
     return [*best.values(), *(item for item in items if not item.id)]
 
 
-def _as_row(item: _Item, has_families: bool) -> Row:
+def _as_row(item: _Item) -> Row:
     fields = {"item": item.id} | item.fields
-    if has_families:
-        fields["parent"] = None if item.parent == item.id else item.parent
+    if item.parent not in (None, item.id):  # a merchandiser may have given the others one
+        fields["parent"] = item.parent
     return Row(item.record.place, tuple(fields), tuple(fields.values()))

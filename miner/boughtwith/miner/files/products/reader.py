@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import time
+from datetime import date, time
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from boughtwith.miner.files.formats.detect import open_sources
 from boughtwith.miner.files.opening import explained
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.products.columns import assign, meaning
+from boughtwith.miner.files.products.details import settle_details
 from boughtwith.miner.files.products.exports import translate
 from boughtwith.miner.files.products.rows import Row, read_rows
 from boughtwith.miner.files.report import counted
@@ -38,9 +39,16 @@ class CatalogFile:
 
 
 def read_catalog(
-    path: Path, options: FileOptions | None = None, *, ids_suffice: bool = False
+    path: Path,
+    options: FileOptions | None = None,
+    *,
+    ids_suffice: bool = False,
+    today: date | None = None,
 ) -> CatalogFile:
-    """Of the options, those for the item's column, sheet, separator, encoding and dates apply."""
+    """Of the options, those for the item's column, sheet, separator, encoding and dates apply.
+
+    A sale price with dates counts only if `today` is given, and is among them.
+    """
     options = options or FileOptions()
     with explained(path), open_sources(path, options) as (source, *others):
         if others:
@@ -56,18 +64,21 @@ def read_catalog(
             placed, used, unread = _interpret(rows, options)
         _clean_ids(placed)
         _date_pins(placed, options)
-        items = _one_for_each_item(placed)
+        faults = settle_details(placed, today)
+        items = _one_for_each_item(placed, faults)
         if not items:
             raise InputError("the file holds no items")
         if set(used.values()) == {"item"} and not ids_suffice:
             raise InputError(
                 f"there is nothing to set among {listing([*used, *unread])}; call a column "
-                "name, category, parent, available, hidden, ignored or pins"
+                "name, category, parent, available, hidden, ignored, pins, price, image or url"
             )
     roles = ", ".join(f"{role} = {column}" for column, role in used.items())
     report = f"Read {path.name} as {form} ({roles}): {_count([fields for _, fields in items])}"
     if nameless := sum(fields["item"] is None for _, fields in placed):
         report += f"; left out {counted(nameless, 'row')} without an item"
+    if faults:
+        report += f"; left {counted(len(faults), 'unusable cell')} blank (the first: {faults[0]})"
     if unread:
         report += f"; did not use {listing(unread)}"
     return CatalogFile([fields for _, fields in items], [place for place, _ in items], f"{report}.")
@@ -162,8 +173,12 @@ def _date_pins(placed: _Placed, options: FileOptions) -> None:
             pin.setdefault(key, (moment.date() if is_bare else moment).isoformat())
 
 
-def _one_for_each_item(placed: _Placed) -> _Placed:
-    """Rows of the same item add up their pins and stock, and must agree on everything else."""
+def _one_for_each_item(placed: _Placed, faults: list[str]) -> _Placed:
+    """Rows of the same item add up their pins and stock, and the first link holds.
+
+    A price that they differ on joins the `faults`. They must agree on everything else.
+    """
+    disputed: list[tuple[Fields, str]] = []
     items: dict[str, tuple[str, Fields]] = {}
     for place, fields in placed:
         if fields["item"] is None:
@@ -178,9 +193,12 @@ def _one_for_each_item(placed: _Placed) -> _Placed:
                 known[field] += value
             elif field == "available":
                 known[field] = known[field] or bool(value)
-            elif value not in (None, known[field]):
-                raise InputError(
-                    f"{place} gives {fields['item']!r}, first seen in {first}, another value for "
-                    f"{field}; keep one"
-                )
+            elif value not in (None, known[field]) and field not in ("image", "url"):
+                clash = f"{place} gives {fields['item']!r}, first seen in {first}, another value"
+                if field not in ("price", "currency", "margin"):
+                    raise InputError(f"{clash} for {field}; keep one")
+                faults.append(f"{clash} for {field}")
+                disputed.append((known, field))
+    for known, field in disputed:
+        known[field] = None
     return list(items.values())

@@ -21,8 +21,9 @@ from boughtwith.service.api.bodies import json_body, read_body
 from boughtwith.service.api.context import Shared, require_admin
 from boughtwith.service.api.customers import history_for
 from boughtwith.service.api.describing import problems
-from boughtwith.service.api.render import render
-from boughtwith.service.api.schemas.carts import Answer, Cart, parse_cart
+from boughtwith.service.api.parsing import parse_cart
+from boughtwith.service.api.render import render, with_details
+from boughtwith.service.api.schemas.carts import Answer, Cart
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.events import Id
 from boughtwith.service.recommend.live import Served
@@ -113,7 +114,10 @@ def explain(served: Served, question: Question, history: History = ()) -> bytes:
         "names": {item: name for item in sorted(mentioned) if (name := catalog.name_of(item))},
         "pin_owners": pin_owners,
     }
-    return b'{"answer":%b,%b' % (render(served, answer, exact=True), to_json(rest)[1:])
+    written = render(served, answer, exact=True)
+    if question.details:
+        written = with_details(written, catalog, request.items)
+    return b'{"answer":%b,%b' % (written, to_json(rest)[1:])
 
 
 def _as_rule(rule: Suggestion, name: str | None) -> Rule:

@@ -1,17 +1,15 @@
 """The shapes of a cart and of its answer."""
 
 import time
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
-from pydantic_core import from_json, to_json
 
 from boughtwith.miner.ranking import EmptyReason, Options, Pick, Request
 from boughtwith.miner.ranking.request import DEFAULTS, Fallback
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.events import AskedCustomer, AskedId, Key
 
-_FEW_FIELDS = 100
 _OPTIONS = frozenset(Options._fields)
 _ROUNDED = "Without a token, it is rounded to one significant digit."
 
@@ -63,8 +61,6 @@ class Cart(BaseModel):
 
 
 class CartQuery(Cart):
-    model_config = ConfigDict(extra="ignore")  # Links gather tracking parameters.
-
     items: Items = Field(default_factory=list, alias="item", description="What is in the cart.")
 
 
@@ -114,25 +110,3 @@ class Answer(BaseModel):
 
 class Answers(BaseModel):
     answers: list[Answer] = Field(description="One for each cart, in their order.")
-
-
-AnyCart = TypeVar("AnyCart", bound=Cart)
-
-
-def parse_cart(model: type[AnyCart], body: bytes) -> AnyCart:
-    """Pydantic makes an error of each unknown field, which is slow, so it is shown only one."""
-    if body.count(b":") > _FEW_FIELDS:
-        body = _with_one_unknown_field(model, body)
-    return model.model_validate_json(body)
-
-
-def _with_one_unknown_field(model: type[Cart], body: bytes) -> bytes:
-    try:
-        fields = from_json(body, cache_strings=False)
-    except ValueError:
-        return body
-    if not isinstance(fields, dict) or len(fields) <= _FEW_FIELDS:
-        return body
-    known = model.model_fields
-    unknown = next(name for name in fields if name not in known)
-    return to_json({name: fields[name] for name in (unknown, *known) if name in fields})
