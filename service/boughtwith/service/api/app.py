@@ -19,6 +19,7 @@ from boughtwith.service.api.routes import (
     customers,
     events,
     explain,
+    export,
     imports,
     pins,
     probes,
@@ -96,6 +97,7 @@ def create_app(settings: Settings) -> ASGIApp:
         pins.router,
         results.router,
         explain.router,
+        export.router,
         probes.router,
     ):
         app.include_router(router)
@@ -121,6 +123,6 @@ def _with_cors(app: ASGIApp, origins: list[str]) -> ASGIApp:
     )
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
-        await (shared if scope.get("path") == recommendations.PATH else app)(scope, receive, send)
+        await (shared if scope.get("path") in recommendations.PATHS else app)(scope, receive, send)
 
     return route

@@ -8,7 +8,7 @@ MAX_AGE_SECONDS = 10
 """A product that has sold out may be shown for this much longer."""
 
 NO_STORE = b"cache-control", b"no-store"
-VARY = b"vary", b"Authorization"
+_VARY = b"vary", b"Authorization"
 _PUBLIC = b"cache-control", b"public, max-age=%d" % MAX_AGE_SECONDS
 
 
@@ -23,4 +23,4 @@ def shareable(body: bytes, asked: Headers) -> tuple[Headers, bool]:
         name == b"if-none-match" and (tag in value or value.strip() == b"*")
         for name, value in asked
     )
-    return [_PUBLIC, VARY, (b"etag", tag)], has_it
+    return [_PUBLIC, _VARY, (b"etag", tag)], has_it

@@ -19,7 +19,7 @@ from typing_extensions import TypedDict
 from boughtwith.miner.catalog.catalog import Suspicion
 from boughtwith.miner.catalog.links import clean_link
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.events import Id, Time, describe
+from boughtwith.service.domain.events import Amount, Currency, Id, Time, describe
 
 _BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NO_OTHER_FIELDS = ConfigDict(extra="forbid")
@@ -63,14 +63,8 @@ def _as_stored(amount: float) -> float:
     return float(f"{amount:.14g}")
 
 
-def _currency_code(text: str) -> str:
-    if not re.fullmatch("([A-Za-z]{3})?", code := text.strip()):
-        raise ValueError("should be a code of three letters, such as EUR")
-    return code.upper()
-
-
-Price = Annotated[float, Field(ge=0, le=limits.PRICE), AfterValidator(_as_stored)]
-Margin = Annotated[float, Field(ge=-limits.PRICE, le=limits.PRICE), AfterValidator(_as_stored)]
+Price = Annotated[Amount, AfterValidator(_as_stored)]
+Margin = Annotated[float, Field(ge=-limits.AMOUNT, le=limits.AMOUNT), AfterValidator(_as_stored)]
 Link = Annotated[str, Field(max_length=limits.LINK_LENGTH), AfterValidator(clean_link)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.NAME_LENGTH)]
 Pins = Annotated[
@@ -101,7 +95,7 @@ class Update(TypedDict, total=False):
     suspected: Suspicion | None
     unlisted: bool | None
     price: Price | None
-    currency: Annotated[str, AfterValidator(_currency_code)] | None
+    currency: Currency | None
     image: Link | None
     url: Link | None
     margin: Margin | None

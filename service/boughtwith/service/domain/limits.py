@@ -49,6 +49,10 @@ EXPLAINED_RULES = 100_000
 """Rules listed in one explanation. All are counted."""
 SUGGESTIONS = 1_000
 """Items in one answer."""
+BATCH_CARTS = 100
+"""Carts in one request."""
+BATCH_SUGGESTIONS = 10_000
+"""The limits of those carts, added up."""
 QUEUE_SECONDS = 2
 """A cart's wait behind others of its size."""
 HISTORY_MILLISECONDS = 100
@@ -81,6 +85,8 @@ CATALOG_ITEMS = 2_000_000
 """Items in the catalogue, which every worker holds in memory."""
 NAME_LENGTH = 1_000
 """Characters in an item's name."""
+LINK_LENGTH = 2_048
+"""Characters in an item's image or url."""
 PINS = 100
 """Pins on one item."""
 

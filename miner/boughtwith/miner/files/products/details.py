@@ -13,7 +13,7 @@ from typing import Any
 from boughtwith.miner.catalog.links import clean_link
 
 _AMOUNTS = "price", "sale_price", "net_price", "cost", "margin"
-_AMOUNT = re.compile(r"([^\d(]{0,5}?)([-−]?[.,]?\d[\d.,'’\s]{0,24})(?<!\s)(?:[.,]-)?(\D{0,6})")
+_AMOUNT = re.compile(r"([^\d(]{0,5}?)([-−]?[.,]?\d[\d.,'\u2019\s]{0,24})(?<=\d)(?:[.,]-)?(\D{0,6})")
 _SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "R$": "BRL", "US$": "USD", "ZŁ": "PLN", "KČ": "CZK"}
 _OTHER_SIGN = re.compile(r"[^\w\s]?|[A-Z]{1,2}\$|(KR|FR|FT|RS|RM|RP|R)\.?|円|元")
 """Such as $ or kr, which several currencies share."""
@@ -104,7 +104,7 @@ def _readings(cell: object) -> tuple[dict[str, float], str]:
     """The number under each decimal mark that fits it, and the text around it."""
     if not (found := _AMOUNT.fullmatch(str(cell))) or "-" in found[1] + found[3]:
         return {}, ""
-    digits = re.sub(r"['’\s]", "", found[2]).replace("−", "-")
+    digits = re.sub(r"['\u2019\s]", "", found[2]).replace("−", "-")
     numbers = {
         mark: float(digits.replace("," if mark == "." else ".", "").replace(",", "."))
         for mark, form in _NUMBERS.items()

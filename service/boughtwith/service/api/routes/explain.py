@@ -19,7 +19,7 @@ from boughtwith.miner.ranking.explain import (
 from boughtwith.miner.ranking.history import History
 from boughtwith.service.api.bodies import json_body, read_body
 from boughtwith.service.api.context import Shared, require_admin
-from boughtwith.service.api.customers import history_for
+from boughtwith.service.api.customers import history_of, named_customer
 from boughtwith.service.api.describing import problems
 from boughtwith.service.api.parsing import parse_cart
 from boughtwith.service.api.render import render, with_details
@@ -79,7 +79,8 @@ async def explain_cart(request: Request, context: Shared) -> Response:
     """A cart's answer, every matching rule with its counts, and why an item is missing."""
     body = await read_body(request.receive, limits.CART_BODY_BYTES, limits.CART_BRACKETS)
     question = parse_cart(Question, body)
-    history = await history_for(question, context, request.app.state.traffic, trusted=True)
+    customer = named_customer(question, context, trusted=True)
+    history = await history_of(customer, context, request.app.state.traffic) if customer else ()
     written = await run_in_threadpool(lambda: explain(context.rules.caught_up(), question, history))
     return Response(written, media_type="application/json")
 

@@ -1,12 +1,13 @@
-"""The route that cart pages call. Its only network call is for a named customer's history.
+"""The routes that cart pages call. Their only network call is for a named customer's history.
 
 FastAPI's middleware, routing and dependencies would cost as much as the ranking, so `Front` answers
-before them. The router only describes the route for the OpenAPI document.
+before them. The router only describes the routes for the OpenAPI document.
 """
 
+from collections.abc import Callable
+from functools import partial
 from time import perf_counter
-from typing import Annotated, Any, get_origin
-from urllib.parse import parse_qsl
+from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, Query
 from starlette.datastructures import MutableHeaders
@@ -15,15 +16,20 @@ from starlette.types import Message, Receive, Scope, Send
 from boughtwith.miner.ranking import Answer, Request
 from boughtwith.miner.ranking.request import DEFAULTS
 from boughtwith.service.api.bodies import json_body, read_body
-from boughtwith.service.api.customers import history_for
+from boughtwith.service.api.caching import NO_STORE, shareable
+from boughtwith.service.api.context import Context
+from boughtwith.service.api.customers import history_of, named_customer
 from boughtwith.service.api.describing import problems
+from boughtwith.service.api.parsing import parse_batch, parse_cart, parse_query
 from boughtwith.service.api.queueing import SMALLEST_SIZE, WorkQueues
 from boughtwith.service.api.refusals import REFUSED, refusal
-from boughtwith.service.api.render import render
+from boughtwith.service.api.render import render, with_details
 from boughtwith.service.api.rounding import with_rounded_thresholds
 from boughtwith.service.api.schemas import carts
-from boughtwith.service.api.schemas.carts import Cart, CartQuery, parse_cart
+from boughtwith.service.api.schemas.carts import Cart, CartQuery
 from boughtwith.service.domain import limits
+from boughtwith.service.domain.customers import NOBODY
+from boughtwith.service.domain.visits import Visit
 from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.status.metrics.traffic import Traffic
 
@@ -35,14 +41,15 @@ METHODS = "POST", "GET", "HEAD"
 _BYTES_A_MICROSECOND = 12
 """How fast a request is parsed, at worst."""
 _JSON = b"content-type", b"application/json"
-_NO_STORE = b"cache-control", b"no-store"
-_VARY = b"vary", b"Authorization"
+_DETAILS_SIZE = 4
+_HELD_OUT = Answer([], [], [], "held_out")
 _TOKEN_IS_OPTIONAL: dict[str, Any] = {"security": [{}, {"HTTPBearer": []}]}
-_LIST_PARAMETERS = frozenset(
-    field.alias or name
-    for name, field in CartQuery.model_fields.items()
-    if get_origin(field.annotation) is list
-)
+_PARSERS: dict[tuple[str, str | None], Callable[[bytes], Any]] = {
+    (PATH, "POST"): partial(parse_cart, Cart),
+    (PATH, "GET"): parse_query,
+    (PATH, "HEAD"): parse_query,
+    (BATCH_PATH, "POST"): parse_batch,
+}
 
 router = APIRouter(tags=["cart pages"], responses=problems(401, 403, 413, 414, 422, 429, 503))
 
@@ -52,9 +59,19 @@ def recommend() -> None:
     """What is frequently bought with the items in a cart. The read token gets exact figures."""
 
 
-@router.get(PATH, response_model=carts.Answer, openapi_extra=_TOKEN_IS_OPTIONAL)
+@router.get(
+    PATH,
+    response_model=carts.Answer,
+    responses={304: {"description": "The answer is still the one that `If-None-Match` names."}},
+    openapi_extra=_TOKEN_IS_OPTIONAL,
+)
 def recommend_by_query(cart: Annotated[CartQuery, Query()]) -> None:
     """The same, for a link or a cache. Repeat a parameter for each entry of a list."""
+
+
+@router.post(BATCH_PATH, response_model=carts.Answers, openapi_extra=_TOKEN_IS_OPTIONAL)
+def recommend_for_several(batch: carts.Batch) -> None:
+    """The same for several carts. If one is refused, all are."""
 
 
 class Front:
@@ -66,44 +83,70 @@ class Front:
         self._traffic = api.state.traffic = Traffic(PATH)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") != PATH or scope.get("method") not in METHODS:
+        path, method = scope.get("path", ""), scope.get("method")
+        if not (parse := _PARSERS.get((path, method))):
             await (self._pass_on if scope["type"] == "http" else self._api)(scope, receive, send)
             return
-        started, queues = perf_counter(), self._queues
+        started, traffic = perf_counter(), self._traffic
         try:
-            context, exact = self._api.state.context, False
+            context, exact, is_private = self._api.state.context, False, method == "POST"
             for name, value in scope["headers"]:
                 if name == b"authorization":
                     exact = context.tokens.gets_exact_figures(value.decode("latin-1"))
-            if scope["method"] == "POST":
-                parse = _from_body
+                    is_private = True
+            if method == "POST":
                 asked = await read_body(receive, limits.CART_BODY_BYTES, limits.CART_BRACKETS)
             else:
-                parse, asked = _from_query, scope["query_string"]
+                asked = scope["query_string"]
             size = len(asked) // _BYTES_A_MICROSECOND
-            cart = parse(asked) if size < SMALLEST_SIZE else await queues.run(size, parse, asked)
-            request = cart.as_request() if exact else with_rounded_thresholds(cart.as_request())
-            if cart.customer_id:
-                history = await history_for(cart, context, self._traffic, trusted=exact)
-                request = request._replace(history=history)
-            answer, body = await queues.run(
-                size_of(request), _answer, context.rules, request, exact
-            )
+            is_small = size < SMALLEST_SIZE
+            parsed = parse(asked) if is_small else await self._queues.run(size, parse, asked)
+            if path == PATH:
+                replies = [await self._reply(context, parsed, exact)]
+                body = replies[0][0]
+                is_private = is_private or parsed.cart_id or parsed.customer_id
+            else:
+                # One after another, so that a batch gets no more of the worker than one caller.
+                replies = [await self._reply(context, cart, exact) for cart in parsed]
+                body = b'{"answers":[%b]}' % b",".join([reply[0] for reply in replies])
         except REFUSED as error:
             response = refusal(error)
-            self._traffic.note_request(PATH, str(response.status_code), perf_counter() - started)
+            traffic.note_request(path, str(response.status_code), perf_counter() - started)
             await response(scope, receive, send)
             return
         except Exception:
-            self._traffic.note_request(PATH, "500", perf_counter() - started)
+            traffic.note_request(path, "500", perf_counter() - started)
             raise
-        if answer.reason:
-            self._traffic.note_empty_answer(answer.reason)
-        self._traffic.note_request(PATH, "200", perf_counter() - started)
-        caching = _NO_STORE if exact or cart.customer_id else _VARY
-        headers = [_JSON, caching, (b"content-length", b"%d" % len(body))]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        for _, answer, visit in replies:
+            if answer.reason:
+                traffic.note_empty_answer(answer.reason)
+            if visit and method != "HEAD":
+                context.recorder.note(visit, [line.item for line in answer.lines])
+        caching, is_known = ([NO_STORE], False) if is_private else shareable(body, scope["headers"])
+        if is_known:
+            status, headers, body = 304, caching, b""
+        else:
+            status, headers = 200, [_JSON, *caching, (b"content-length", b"%d" % len(body))]
+        traffic.note_request(path, "304" if is_known else "200", perf_counter() - started)
+        await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": body})
+
+    async def _reply(
+        self, context: Context, cart: Cart, exact: bool
+    ) -> tuple[bytes, Answer, Visit | None]:
+        """The caller records the visit, once it is sure that the answer will be sent."""
+        request = cart.as_request() if exact else with_rounded_thresholds(cart.as_request())
+        customer, visit, details = NOBODY, None, cart.details
+        if cart.customer_id and (customer := named_customer(cart, context, trusted=exact)):
+            request = request._replace(history=await history_of(customer, context, self._traffic))
+        if cart.cart_id:
+            visit = context.recorder.visit(cart.cart_id, customer)
+        # A held-out cart waits in the same queue, so that overload refuses both groups alike.
+        size = size_of(request) + (_DETAILS_SIZE * len(request.items) if details else 0)
+        answer, body = await self._queues.run(
+            size, _written, context.rules, request, exact, details, visit and visit.held_out
+        )
+        return body, answer, visit
 
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, status = perf_counter(), 500
@@ -141,21 +184,13 @@ def size_of(request: Request) -> int:
     return matching + request.limit + lists // 10 + 2 * len(request.history)
 
 
-def _answer(rules: LiveRules, request: Request, exact: bool) -> tuple[Answer, bytes]:
+def _written(
+    rules: LiveRules, request: Request, exact: bool, details: bool, held_out: bool
+) -> tuple[Answer, bytes]:
     """From the rules and catalogue that are live when the cart's turn comes."""
-    answer = (served := rules.live()).answer(request)
-    return answer, render(served, answer, exact)
-
-
-def _from_body(asked: bytes) -> Cart:
-    return parse_cart(Cart, asked)
-
-
-def _from_query(asked: bytes) -> Cart:
-    fields: dict[str, Any] = {}
-    for name, value in parse_qsl(asked.decode("latin-1"), keep_blank_values=True):
-        if name in _LIST_PARAMETERS:
-            fields.setdefault(name, []).append(value)
-        else:
-            fields[name] = value
-    return CartQuery.model_validate(fields)
+    served = rules.live()
+    answer = _HELD_OUT if held_out else served.answer(request)
+    body = render(served, answer, exact)
+    if details:
+        body = with_details(body, served.recommender.view.catalog, request.items)
+    return answer, body

@@ -65,6 +65,8 @@ class CartQuery(Cart):
 
 
 class Batch(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     carts: list[Cart] = Field(max_length=limits.BATCH_CARTS)
 
 
