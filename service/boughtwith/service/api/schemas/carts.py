@@ -1,22 +1,21 @@
 """The shapes of a cart and of its answer."""
 
 import time
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic_core import from_json, to_json
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from boughtwith.miner.ranking import EmptyReason, Options, Pick, Request
 from boughtwith.miner.ranking.request import DEFAULTS, Fallback
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.events import AskedCustomer, AskedId
+from boughtwith.service.domain.events import AskedCustomer, AskedId, Key
 
-_FEW_FIELDS = 100
 _OPTIONS = frozenset(Options._fields)
 _ROUNDED = "Without a token, it is rounded to one significant digit."
 
 Items = Annotated[list[AskedId], Field(max_length=limits.BASKET_ITEMS, fail_fast=True)]
 Limit = Annotated[int, Field(ge=1, le=limits.SUGGESTIONS)]
+CartId = Annotated[Key | None, BeforeValidator(lambda given: None if given == "" else given)]
 
 
 class Cart(BaseModel):
@@ -47,6 +46,12 @@ class Cart(BaseModel):
     customer_signature: str | None = Field(
         None, description="The id's HMAC-SHA256 in hex, under the customer secret."
     )
+    cart_id: CartId = Field(
+        None,
+        description="Ties the answer to this cart's checkout, and decides its hold-out group. "
+        "Blank means none.",
+    )
+    details: bool = Field(False, description="Also describe the cart's own items.")
 
     def as_request(self) -> Request:
         options = DEFAULTS
@@ -56,19 +61,35 @@ class Cart(BaseModel):
 
 
 class CartQuery(Cart):
-    model_config = ConfigDict(extra="ignore")  # Links gather tracking parameters.
-
     items: Items = Field(default_factory=list, alias="item", description="What is in the cart.")
 
 
-class Suggestion(BaseModel):
+class Batch(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    carts: list[Cart] = Field(max_length=limits.BATCH_CARTS)
+
+
+class Details(BaseModel):
+    """Each field but `item` is given only if the catalogue has it."""
+
+    item: str
+    name: str | None = None
+    price: float | None = None
+    currency: str | None = None
+    image: str | None = None
+    url: str | None = None
+    variant: str | None = Field(
+        None, description="For a parent, the one to add to the cart, whose details these are."
+    )
+
+
+class Suggestion(Details):
     """The figures are those of the rule `because` ⇒ `item`, and null for other sources.
 
     With the read or admin token they have four significant digits.
     """
 
-    item: str
-    name: str | None = Field(None, description="Given if the catalogue has one.")
     lift: float | None = Field(
         description="Without a token it has two significant digits, and 100 means 100 or more."
     )
@@ -84,25 +105,10 @@ class Answer(BaseModel):
     )
     version: str | None
     reason: EmptyReason | None = Field(description="Why the list is empty, if it is.")
+    items: list[Details] | None = Field(
+        None, description="With `details`: the cart's items that are catalogued and may be shown."
+    )
 
 
-AnyCart = TypeVar("AnyCart", bound=Cart)
-
-
-def parse_cart(model: type[AnyCart], body: bytes) -> AnyCart:
-    """Pydantic makes an error of each unknown field, which is slow, so it is shown only one."""
-    if body.count(b":") > _FEW_FIELDS:
-        body = _with_one_unknown_field(model, body)
-    return model.model_validate_json(body)
-
-
-def _with_one_unknown_field(model: type[Cart], body: bytes) -> bytes:
-    try:
-        fields = from_json(body, cache_strings=False)
-    except ValueError:
-        return body
-    if not isinstance(fields, dict) or len(fields) <= _FEW_FIELDS:
-        return body
-    known = model.model_fields
-    unknown = next(name for name in fields if name not in known)
-    return to_json({name: fields[name] for name in (unknown, *known) if name in fields})
+class Answers(BaseModel):
+    answers: list[Answer] = Field(description="One for each cart, in their order.")
