@@ -6,7 +6,7 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 from urllib.parse import urlencode
 
 import typer
@@ -18,7 +18,10 @@ from boughtwith.service.importing.target import Target
 from boughtwith.service.settings import Settings, load_settings, variable
 from boughtwith.service.spark import require_pyspark
 from boughtwith.service.up.demo_shop import HISTORY_ORDERS, SHOWCASE_CART, SHOWCASE_CUSTOMER
-from boughtwith.service.up.folder import TOKEN_NAMES, DataFolder
+from boughtwith.service.up.folder import TOKEN_NAMES
+
+if TYPE_CHECKING:
+    from boughtwith.service.up.service import Service
 
 HostOption = Annotated[
     str | None,
@@ -58,6 +61,7 @@ def up(
     It starts a private Redis unless BOUGHTWITH_REDIS_URL is set. It takes events over HTTP, and
     from Kafka if BOUGHTWITH_KAFKA_BROKERS is set.
     """
+    from boughtwith.service.storefront.server import serve_storefront
     from boughtwith.service.up.service import open_service
 
     settings = load_settings(data_dir=data_dir, host=host, port=port)
@@ -69,12 +73,14 @@ def up(
         tell("Starting. After an install or upgrade, this can take a minute.")
         with spinner("Waiting for the API"):
             service.start()
-        if demo:
+        if storefront := service.storefront:
+            target = Target(service.url, service.admin_token)
             with spinner(f"Mining {HISTORY_ORDERS:,} synthetic orders"):
-                mined = open_shop(Target(service.url, service.admin_token), terminal)
+                mined = open_shop(target, storefront.url, terminal)
                 service.supervisor.wait_until(mined.done)
                 mined.result()
-        _show_banner(settings, service.folder, service.url, service.console_url)
+            serve_storefront(storefront.listener, target)
+        _show_banner(settings, service)
         service.supervisor.serve()
     _report("Stopped.")
 
@@ -109,15 +115,20 @@ def _program_as_typed() -> str:
     return "boughtwith"
 
 
-def _show_banner(settings: Settings, folder: DataFolder, url: str, console: str) -> None:
-    facts = {"Console": console, "API docs": f"{url}/docs", "Data": str(folder.path)}
+def _show_banner(settings: Settings, service: "Service") -> None:
+    folder, url = service.folder, service.url
+    facts = {"Storefront": service.storefront.url} if service.storefront else {}
+    facts |= {"Console": service.console_url, "API docs": f"{url}/docs", "Data": str(folder.path)}
     for name in TOKEN_NAMES:
         source = variable(name) if getattr(settings, name) else folder.token_file(name)
         facts[name.replace("_", " ").capitalize()] = f"in {source}"
     program = _program_as_typed()
     if folder.is_demo:
         query = urlencode({"item": SHOWCASE_CART, "limit": 3}, doseq=True)
-        lead = f"The shop is synthetic: {HISTORY_ORDERS:,} past orders, and more keep arriving."
+        lead = (
+            f"The shop and its results are synthetic: {HISTORY_ORDERS:,} past orders, "
+            "and more keep arriving."
+        )
         facts["Regulars"] = f"{SHOWCASE_CUSTOMER}, who has a dog, and regular-1, regular-2, …"
         commands = [
             shlex.join(["curl", f"{url}/v1/recommendations?{query}"]),

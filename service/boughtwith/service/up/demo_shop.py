@@ -8,6 +8,8 @@ from itertools import count
 from random import Random
 from typing import Any, NamedTuple
 
+from boughtwith.service.up.demo_catalog import CURRENCY, GOODS
+
 Event = dict[str, Any]
 
 SEED = 7
@@ -16,6 +18,8 @@ HISTORY_SECONDS = 60 * 86_400
 SHOWCASE_CART = ("spaghetti", "pancetta")
 SHOWCASE_CUSTOMER = "ada"
 REGULARS_SHARE = 0.4
+TAKE_UP = 0.06
+"""The chance that a shopper adds any one suggestion."""
 
 # How often shoppers come for each errand, and its products from the most needed to the least.
 ERRANDS = (
@@ -92,6 +96,20 @@ def visits(run: str) -> Iterator[list[Event]]:
         if random.random() < 0.9:  # the others walk away
             events.append({"type": "checkout", **cart, "customer_id": shopper.id})
         yield events
+
+
+def take_up(suggested: Sequence[str], random: Random) -> list[str]:
+    return [item for item in suggested if item in GOODS and random.random() < TAKE_UP]
+
+
+def checkout(quantities: Mapping[str, int]) -> Event:
+    """An order at the shop's prices, still without its ids."""
+    lines = [
+        {"item": item, "quantity": quantity, "price": GOODS[item].price}
+        for item, quantity in quantities.items()
+    ]
+    total = sum(GOODS[item].price * quantity for item, quantity in quantities.items())
+    return {"type": "checkout", "items": lines, "total": round(total, 2), "currency": CURRENCY}
 
 
 def _shopper(random: Random) -> Shopper:

@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from typing import TextIO
 
 import httpx
 
+from boughtwith.service.api.hosting.server import listen
 from boughtwith.service.settings import Settings, variable
 from boughtwith.service.status.logging import Formatter
 from boughtwith.service.up.addresses import local_url, reserve
@@ -27,10 +29,19 @@ DEMO_REMINE_SECONDS = 5
 
 
 @dataclass(frozen=True)
+class Storefront:
+    """The demo's own site, which is apart from the service as any shop's is."""
+
+    listener: socket.socket
+    url: str
+
+
+@dataclass(frozen=True)
 class Service:
     folder: DataFolder
     url: str
     console_url: str = field(repr=False)
+    storefront: Storefront | None
     supervisor: Supervisor
     _environment: dict[str, str] = field(repr=False)
     _redis: PrivateRedis | None
@@ -71,11 +82,17 @@ def open_service(
         stack.enter_context(reserve(settings.host, settings.port, folder))
         url = local_url(settings.host, settings.port)
         environment = role_environment(settings, folder, redis.url if redis else None)
-        console = f"{url}/console"
+        console, storefront = f"{url}/console", None
         if demo:  # This token is printed, so it opens only the synthetic shop, and only this run.
             environment[variable("admin_token")] += f",{(token := secrets.token_hex(16))}"
             console += f"#token={token}"
-        yield Service(folder, url, console, supervisor, environment, redis, address_file)
+            listener = stack.enter_context(listen(settings.host, 0))
+            storefront = Storefront(listener, local_url(settings.host, listener.getsockname()[1]))
+            origins = filter(None, (settings.cors_origins, storefront.url.lower()))
+            environment[variable("cors_origins")] = ",".join(origins)
+        yield Service(
+            folder, url, console, storefront, supervisor, environment, redis, address_file
+        )
 
 
 def role_environment(

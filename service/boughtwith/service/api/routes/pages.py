@@ -1,9 +1,11 @@
-"""The console and the API's documentation. They are static, and load nothing from other hosts."""
+"""The console, the API's documentation and the widget: static files that need no other host."""
 
+import gzip
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, FastAPI, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import FileResponse, RedirectResponse
 from starlette.staticfiles import StaticFiles
 
@@ -14,6 +16,17 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",  # An upgrade must not mix old and new scripts.
+}
+_WIDGET = (_CONSOLE.parent / "widget.js").read_bytes()
+_ZIPPED_WIDGET = gzip.compress(_WIDGET, mtime=0)
+_WIDGET_HEADERS = {
+    "Cache-Control": "public, max-age=3600, stale-while-revalidate=86400",
+    "ETag": f'W/"{sha256(_WIDGET).hexdigest()[:16]}"',
+    "Vary": "Accept-Encoding",
+    "X-Content-Type-Options": "nosniff",
+    # Any page may load it, also as a module or with an integrity check.
+    "Access-Control-Allow-Origin": "*",
+    "Cross-Origin-Resource-Policy": "cross-origin",
 }
 
 _router = APIRouter(include_in_schema=False)
@@ -32,6 +45,16 @@ async def console() -> Response:
 @_router.get("/docs")
 async def docs() -> Response:
     return FileResponse(_CONSOLE / "docs.html", headers=_HEADERS)
+
+
+@_router.api_route("/widget.js", methods=["GET", "HEAD"])
+async def widget(request: Request) -> Response:
+    if _WIDGET_HEADERS["ETag"] in request.headers.get("If-None-Match", ""):
+        return Response(status_code=304, headers=_WIDGET_HEADERS)
+    body, headers = _WIDGET, _WIDGET_HEADERS
+    if "gzip" in request.headers.get("Accept-Encoding", ""):
+        body, headers = _ZIPPED_WIDGET, headers | {"Content-Encoding": "gzip"}
+    return Response(body, headers=headers, media_type="text/javascript")
 
 
 class _Files(StaticFiles):
