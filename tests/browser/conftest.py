@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.widget import tea_shop
 from tests.servers.process import HOST
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
@@ -49,3 +50,9 @@ def page(browser):
         context.on("console", note)
         yield context.new_page()
     assert not faults
+
+
+@pytest.fixture(scope="module")
+def site(redis_url, tmp_path_factory):
+    with tea_shop(redis_url, tmp_path_factory.mktemp("site")) as started:
+        yield started

@@ -6,8 +6,6 @@ from typer.testing import CliRunner
 from boughtwith.miner.errors import InputError
 from boughtwith.service.cli import make_app
 from boughtwith.service.domain import limits
-from boughtwith.service.up.demo_catalog import products
-from boughtwith.service.up.demo_shop import PRODUCTS
 from tests.service.running import ADMIN, INGEST, running
 
 
@@ -110,7 +108,3 @@ def test_an_import_names_only_the_items_that_have_no_name(service, run):
     assert "Named 1 item" in result.stderr
     names = [service.admin("GET", f"catalog/{item}")["name"] for item in ("tea", "cup")]
     assert names == ["Earl Grey", "CUP WHITE"]
-
-
-def test_every_demo_product_is_in_one_category():
-    assert sorted(product["item"] for product in products()) == PRODUCTS

@@ -9,6 +9,7 @@ import pytest
 from boughtwith.miner.errors import BoughtwithError
 from boughtwith.service.domain import limits
 from boughtwith.service.settings import load_settings
+from boughtwith.service.up.demo_catalog import NEW_AISLE, products
 from boughtwith.service.up.demo_shop import PRODUCTS, SHOWCASE_CUSTOMER, history, visits
 from boughtwith.service.up.folder import DataFolder
 from boughtwith.service.up.service import role_environment
@@ -26,6 +27,11 @@ def test_every_start_sends_the_same_past_orders_in_one_request():
     assert len({order["order_id"] for order in first}) == len(first) <= limits.BATCH_EVENTS
     assert all(order["items"] and order["time"] < NOW for order in first)
     assert {item for order in first for item in order["items"]} == set(PRODUCTS)
+
+
+def test_shoppers_buy_every_product_but_the_new_ones():
+    known = [product["item"] for product in products() if product["category"] != NEW_AISLE]
+    assert sorted(known) == PRODUCTS
 
 
 def test_things_for_one_errand_sell_together_and_others_do_not():

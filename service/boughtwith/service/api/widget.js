@@ -174,8 +174,10 @@
       this.#asked = null;
     }
 
-    attributeChangedCallback(_name, before, now) {
-      if (before !== now) this.#schedule();
+    attributeChangedCallback(name, before, now) {
+      if (before === now) return;
+      if (name === "items") this.#unticked.clear();
+      this.#schedule();
     }
 
     /** Asks again, although the cart is the same. */

@@ -90,8 +90,6 @@ async def _read_order(request: Request) -> Order:
         order = Order.model_validate_json(await read_body(request.receive, limits.CART_BODY_BYTES))
     except ValidationError as error:
         raise HTTPException(422, describe(first_fault(error))) from None
-    except BoughtwithError as error:
-        raise HTTPException(413, str(error)) from None
     if not order.quantities.keys() <= GOODS.keys():
         raise HTTPException(422, "The order has a product that this shop doesn't sell.")
     return order

@@ -84,7 +84,8 @@ def open_service(
         environment = role_environment(settings, folder, redis.url if redis else None)
         console, storefront = f"{url}/console", None
         if demo:  # This token is printed, so it opens only the synthetic shop, and only this run.
-            environment[variable("admin_token")] += f",{(token := secrets.token_hex(16))}"
+            token = f"synthetic_{secrets.token_hex(16)}"  # The console tells a demo by this.
+            environment[variable("admin_token")] += f",{token}"
             console += f"#token={token}"
             listener = stack.enter_context(listen(settings.host, 0))
             storefront = Storefront(listener, local_url(settings.host, listener.getsockname()[1]))

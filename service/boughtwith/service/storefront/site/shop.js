@@ -114,7 +114,6 @@ function progress(suggested) {
 document.head.append(
   Object.assign(document.createElement("script"), { src: `${shop.service}/widget.js` }),
 );
-$("results").href = `${shop.service}/console#results`;
 $("friends").textContent = shop.friends;
 for (const [aisle, shelf] of Map.groupBy(shop.products, (product) => product.category)) {
   const section = $("aisles").appendChild(copyOf("aisle-template"));

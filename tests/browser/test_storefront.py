@@ -1,0 +1,113 @@
+"""The demo's storefront, as `up --demo` runs it."""
+
+import re
+from typing import NamedTuple
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.console import button, heading, link, overflow, region
+from tests.browser.widget import names
+from tests.e2e.processes import User
+from tests.waiting import eventually
+
+ORDER = {"cart_id": "c", "quantities": {"tea": 1}}
+
+
+class Demo(NamedTuple):
+    storefront: str
+    console: str
+    api: str
+    tokens: list[str]
+
+    def results(self):
+        headers = {"Authorization": f"Bearer {self.tokens[0]}"}
+        return httpx.get(f"{self.api}/v1/admin/results", headers=headers, trust_env=False).json()
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    with User(home).up("--demo", "--data-dir", "demo", BOUGHTWITH_REMINE_INTERVAL="1") as up:
+        storefront, console = re.findall(r"(?:Storefront|Console) +(\S+)", up.output)
+        tokens = [path.read_text().strip() for path in home.glob("demo/*_token")]
+        yield Demo(storefront, console, up.url, [console.partition("=")[2], *tokens])
+
+
+def visit(page, demo):
+    page.goto(demo.storefront)
+    expect(heading(page)).to_have_text("What goes with what?")
+    page.locator("bought-with").evaluate_all(  # A busy machine must not decide the result.
+        "all => all.forEach(widget => widget.setAttribute('timeout', 60000))"
+    )
+
+
+def open_cart(page):
+    page.get_by_role("link", name="Cart").click()
+    expect(heading(page)).to_have_text("Your cart")
+
+
+def test_a_visitor_teaches_the_shop_buys_a_suggestion_and_finds_it_under_results(page, demo):
+    visit(page, demo)
+    button(page, "Add: Matcha").click()
+    button(page, "Add: Mochi").click()
+    open_cart(page)
+    button(page, "Check out").click()
+    expect(names(region(page, "Bought with Matcha, right now"))).to_have_text(["Mochi"])
+    expect(page.get_by_text("has learnt that Mochi goes with Matcha")).to_be_visible()
+
+    # No synthetic shopper buys mochi, so its figures are this visitor's alone.
+    link(page, "Back to the shop").click()
+    button(page, "Add: Matcha").click()
+    open_cart(page)
+    button(region(page, "Goes well with your cart"), "Add: Mochi").click()
+    expect(page.locator("#total")).to_have_text("€12.10")
+    page.get_by_role("checkbox").uncheck()
+    button(page, "Check out").click()
+    expect(heading(page)).to_have_text("Thank you")
+
+    eventually(lambda: "mochi" in [one["item"] for one in demo.results()["best_products"]])
+    page.goto(demo.console)
+    link(page, "Results").click()
+    row = page.get_by_role("table", name="Best products").get_by_role("row", name="Mochi")
+    expect(row).to_contain_text("4.20")
+    expect(page.get_by_text("These results are synthetic")).to_be_visible()
+
+
+def test_a_product_page_on_a_phone_has_a_bundle_that_fills_the_cart(page, demo):
+    page.set_viewport_size({"width": 360, "height": 700})
+    visit(page, demo)
+    assert overflow(page) <= 0
+    link(page, "Gin").click()
+    bundle = region(page, "Frequently bought together")
+    expect(names(bundle)).to_contain_text(["Gin", "Tonic water"])
+    expect(bundle.locator("img").first).not_to_have_js_property("naturalWidth", 0)
+    total = bundle.locator("[part=total] b").inner_text()
+    assert overflow(page) <= 0
+    button(bundle, "Add all to cart").click()
+    expect(page.locator("#lines li")).to_have_count(3)
+    expect(page.locator("#total")).to_have_text(total)
+    assert overflow(page) <= 0
+
+
+def test_synthetic_shoppers_buy_suggestions_too(demo):
+    eventually(lambda: any(one["item"] != "mochi" for one in demo.results()["best_products"]))
+
+
+def test_the_storefront_gives_no_token_away_and_takes_only_its_own_orders(demo):
+    with httpx.Client(base_url=demo.storefront, trust_env=False) as http:
+        answers = [http.get(path) for path in ("/", "/shop.js", "/shop.json")]
+        answers += [http.get(f"/pictures/{it['item']}.svg") for it in answers[2].json()["products"]]
+        answers.append(http.post("/checkout", json=ORDER))
+        assert all(answer.is_success for answer in answers)
+        refused = [
+            http.post("/checkout", json=ORDER, headers={"Content-Type": "text/plain"}),
+            http.post("/checkout", json=ORDER | {"quantities": {"gold": 1}}),
+            http.post("/checkout", json=ORDER | {"quantities": {"tea": -1}}),
+            http.post("/checkout", json=ORDER | {"cart_id": "c" * 1_000}),
+            http.get("/pictures/gold.svg"),
+        ]
+    assert [answer.status_code for answer in refused] == [415, 422, 422, 422, 404]
+    said = "".join(f"{answer.headers}{answer.text}" for answer in answers + refused)
+    assert not [token for token in demo.tokens if token in said]
