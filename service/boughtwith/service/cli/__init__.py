@@ -28,6 +28,7 @@ PANELS = {
         "results": "results.results",
         "recommend": "operating.recommend",
         "explain": "operating.explain",
+        "export": "export.export",
         "forget": "customers.forget",
     },
     "Work on files": {
