@@ -11,7 +11,7 @@
 defined('ABSPATH') || exit;
 
 const BOUGHTWITH_URL = 'https://boughtwith.shop.example';
-const BOUGHTWITH_CART_ID = 'boughtwith_cart_id';
+const BOUGHTWITH_CART_ID = 'boughtwith_cart';
 
 // Pages may be cached, so the cart and its id come by a call of their own. It also adds items.
 add_action('wc_ajax_boughtwith', function () {
