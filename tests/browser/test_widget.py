@@ -94,12 +94,14 @@ def test_a_bundle_with_an_unpriced_product_has_no_total(page, site):
 def test_it_speaks_the_pages_language_and_takes_its_look(page, site):
     style = """<html lang="de"><style>
         body { font-family: monospace; color: rgb(1, 2, 3); --bought-with-accent: rgb(4, 5, 6) }
+        bought-with { --line: rgb(9, 9, 9); --bought-with-border: var(--line) }
         bought-with::part(price) { color: rgb(7, 8, 9) }</style>"""
     labels = 'heading="Dazu passt" label-add="Kaufen"'
     widget = site.open(page, f'items="rye" currency="EUR" {labels}', style)
     add = button(region(page, "Dazu passt"), "Kaufen: Plum jam")
     expect(add).to_have_css("font-family", "monospace")
     expect(add).to_have_css("background-color", "rgb(4, 5, 6)")
+    expect(widget.get_by_role("listitem")).to_have_css("border-top-color", "rgb(9, 9, 9)")
     expect(names(widget)).to_have_css("color", "rgb(1, 2, 3)")
     expect(widget.get_by_text("2,00 €")).to_have_css("color", "rgb(7, 8, 9)")
 

@@ -37,26 +37,27 @@
   const STYLES = sheet(`
     :host {
       display: block;
-      --line: var(--bought-with-border, color-mix(in srgb, currentColor 18%, transparent));
-      --tint: color-mix(in srgb, currentColor 6%, transparent);
-      --radius: var(--bought-with-radius, .6em);
-      --gap: var(--bought-with-gap, .75em);
-      --width: var(--bought-with-card-width, 8.5em);
+      /* Spelt so that they cannot hide a property of the page. */
+      --_line: var(--bought-with-border, color-mix(in srgb, currentColor 18%, transparent));
+      --_tint: color-mix(in srgb, currentColor 6%, transparent);
+      --_radius: var(--bought-with-radius, .6em);
+      --_gap: var(--bought-with-gap, .75em);
+      --_width: var(--bought-with-card-width, 8.5em);
     }
     :host([hidden]) { display: none }
     * { box-sizing: border-box }
     h2 { margin: 0 0 .6em; font-size: 1.15em }
-    ul { display: flex; gap: var(--gap); margin: 0; padding: 0; list-style: none }
+    ul { display: flex; gap: var(--_gap); margin: 0; padding: 0; list-style: none }
     li {
       position: relative; display: flex; flex-direction: column; gap: .35em; min-width: 0;
-      padding: .65em; border: 1px solid var(--line); border-radius: var(--radius);
+      padding: .65em; border: 1px solid var(--_line); border-radius: var(--_radius);
       background: var(--bought-with-card, none);
     }
     a { color: inherit; text-decoration: none }
     a:hover [part=name] { text-decoration: underline }
     img {
       display: block; width: 100%; aspect-ratio: 1; margin-bottom: .5em; object-fit: contain;
-      border-radius: calc(var(--radius) * .6); background: var(--tint);
+      border-radius: calc(var(--_radius) * .6); background: var(--_tint);
     }
     [part=name] {
       display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 3;
@@ -67,9 +68,9 @@
     button {
       min-height: 2.75em; padding: .3em 1em; font: inherit; font-weight: 600; cursor: pointer;
       color: var(--bought-with-on-accent, inherit);
-      background: var(--bought-with-accent, var(--tint));
-      border: 1px solid var(--bought-with-accent, var(--line));
-      border-radius: calc(var(--radius) * .75);
+      background: var(--bought-with-accent, var(--_tint));
+      border: 1px solid var(--bought-with-accent, var(--_line));
+      border-radius: calc(var(--_radius) * .75);
     }
     button:hover { border-color: currentColor }
     button:disabled { opacity: .5; cursor: default }
@@ -77,16 +78,16 @@
     [role=status] { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%) }
 
     .row ul { overflow-x: auto; scroll-snap-type: x proximity; scrollbar-width: thin }
-    .row li { flex: 1 0 var(--width); max-width: calc(var(--width) * 1.6); scroll-snap-align: start }
+    .row li { flex: 1 0 var(--_width); max-width: calc(var(--_width) * 1.7); scroll-snap-align: start }
     .row li > :first-child { flex: 1 }
 
-    .bundle ul { flex-direction: column; gap: calc(var(--gap) * .66) }
+    .bundle ul { flex-direction: column; gap: calc(var(--_gap) * .66) }
     .bundle li, .bundle li > a, .bundle li > div { display: flex; flex-direction: row; align-items: center; gap: .75em }
     .bundle li > a, .bundle li > div { flex: 1; min-width: 0 }
     .bundle img { flex: none; width: 3.5em; margin: 0 }
     .bundle li:has(input:not(:checked)) img { opacity: .4 }
     input { flex: none; width: 1.5em; height: 1.5em; margin: .3em; font: inherit; accent-color: var(--bought-with-accent, currentColor) }
-    footer { display: flex; flex-wrap: wrap; align-items: center; gap: var(--gap); margin-top: var(--gap) }
+    footer { display: flex; flex-wrap: wrap; align-items: center; gap: var(--_gap); margin-top: var(--_gap) }
     [part=total] { flex: 1 }
     [part=total] b { font-size: 1.25em }
   `);
@@ -259,6 +260,7 @@
       const focused = this.#root.activeElement;
       const peers = () => [...this.#section.querySelectorAll(focused.localName)];
       const place = focused && peers().indexOf(focused);
+      const scrolled = this.#section.querySelector("ul")?.scrollLeft;
       const isShown = this.#suggested.length > 0;
       this.#root.adoptedStyleSheets = isShown ? [STYLES] : [STYLES, HIDDEN];
       this.#section.className = this.#layout;
@@ -269,6 +271,7 @@
         ...(this.#layout === "bundle" ? this.#bundle() : [this.#row()]),
       );
       if (!focused) return;
+      this.#section.querySelector("ul").scrollLeft = scrolled;
       // The same control of the same product, or else the one that has taken its place.
       const itemOf = (control) => control.closest("li")?.dataset.item;
       const controls = peers();
