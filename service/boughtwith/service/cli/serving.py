@@ -4,7 +4,7 @@ import shlex
 import shutil
 import signal
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 from urllib.parse import urlencode
@@ -61,7 +61,6 @@ def up(
     It starts a private Redis unless BOUGHTWITH_REDIS_URL is set. It takes events over HTTP, and
     from Kafka if BOUGHTWITH_KAFKA_BROKERS is set.
     """
-    from boughtwith.service.storefront.server import serve_storefront
     from boughtwith.service.up.service import open_service
 
     settings = load_settings(data_dir=data_dir, host=host, port=port)
@@ -69,17 +68,19 @@ def up(
         require_pyspark()
     # Until a child runs there is nothing to tidy, and Ctrl-C shouldn't wait for a download.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    with open_service(settings, demo=demo, report=_report) as service:
+    with open_service(settings, demo=demo, report=_report) as service, ExitStack() as stack:
         tell("Starting. After an install or upgrade, this can take a minute.")
         with spinner("Waiting for the API"):
             service.start()
         if storefront := service.storefront:
+            from boughtwith.service.storefront.server import serving_storefront
+
             target = Target(service.url, service.admin_token)
             with spinner(f"Mining {HISTORY_ORDERS:,} synthetic orders"):
                 mined = open_shop(target, storefront.url, terminal)
                 service.supervisor.wait_until(mined.done)
                 mined.result()
-            serve_storefront(storefront.listener, target)
+            stack.enter_context(serving_storefront(storefront.listener, target))
         _show_banner(settings, service)
         service.supervisor.serve()
     _report("Stopped.")

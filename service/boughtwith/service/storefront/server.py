@@ -2,7 +2,8 @@
 
 import socket
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from threading import Thread
 from typing import Annotated, Any
@@ -34,14 +35,20 @@ class Order(BaseModel):
     with_friends: bool = False
 
 
-def serve_storefront(listener: socket.socket, target: Target) -> None:
-    """In the background, until this process ends."""
-    app = create_storefront(Client(target))
-    config = uvicorn.Config(app, **UVICORN_OPTIONS | {"http": "auto"})
-    Thread(target=uvicorn.Server(config).run, args=[[listener]], daemon=True).start()
+@contextmanager
+def serving_storefront(listener: socket.socket, target: Target) -> Iterator[None]:
+    with closing(Client(target)) as client:
+        server = uvicorn.Server(uvicorn.Config(_app(client), **UVICORN_OPTIONS | {"http": "auto"}))
+        thread = Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
-def create_storefront(client: Client) -> FastAPI:
+def _app(client: Client) -> FastAPI:
     app = FastAPI(openapi_url=None)
     service = str(client.url).rstrip("/")
     # A policy can't name an IPv6 address.
