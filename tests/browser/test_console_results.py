@@ -4,10 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from boughtwith.service.results.figures import estimate, span
-from boughtwith.service.results.records import Records
-from boughtwith.service.results.report import report
 from tests.browser.console import NAMES, link, overflow, region, shop, visit
-from tests.service.results.shops import DAYS, NOW, START, results
+from tests.service.results.shops import DAYS, NO_RESULTS, results
 
 ODD_NAME = '<img src=x onerror="alert(1)"> <u>cup</u>'
 RESULTS = results(NAMES | {"cup": ODD_NAME, "nail": "W" * 300})
@@ -58,6 +56,6 @@ def test_an_earlier_test_opens_in_full(page, service):
 
 
 def test_without_data_the_view_says_what_to_send(page, service):
-    show(page, service, report(Records(0, START), [], NOW))
+    show(page, service, NO_RESULTS)
     expect(page.locator(".empty")).to_contain_text("Send a cart_id with each request")
     expect(page.get_by_role("table")).to_have_count(0)

@@ -5,10 +5,8 @@ from typer.testing import CliRunner
 
 from boughtwith.service.cli import make_app
 from boughtwith.service.results.figures import span
-from boughtwith.service.results.records import Records
-from boughtwith.service.results.report import report
 from tests.service.cli.test_cli import answering
-from tests.service.results.shops import NOW, START, results
+from tests.service.results.shops import NO_RESULTS, results
 
 RESULTS = results({"cup": "[bold]Tea\x1bcup"})
 
@@ -42,8 +40,8 @@ def test_the_command_gives_the_services_words_and_figures(run):
 
 
 def test_without_data_the_command_only_says_what_to_send(run):
-    nothing = report(Records(0, START), [], NOW)
-    assert run(nothing) == f"{nothing.verdict.headline}. {nothing.verdict.detail}"
+    verdict = NO_RESULTS.verdict
+    assert run(NO_RESULTS) == f"{verdict.headline}. {verdict.detail}"
 
 
 def test_json_is_the_services_own_answer(run):

@@ -6,14 +6,16 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from boughtwith.service.results.models import Results
 from boughtwith.service.results.records import Bought, JoinedOrder, Records, Visits
-from boughtwith.service.results.report import report, summarise
+from boughtwith.service.results.report import summarise
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 DAYS = 20
 NOW = START + timedelta(days=DAYS)
 PRODUCTS = {"cup": 0.3, "pot": 0.2, "jam": 0.15, "nail": 0.005}
 """How often each is in the order of a cart that was shown it."""
+NO_RESULTS = Results(**dict(summarise(Records(0, START), NOW)), earlier=[])
 
 
 def records(carts=4000, holdout=0.5, conversion=0.3, rise=0.0, seed=0):
@@ -48,4 +50,4 @@ def results(names):
     ]
     before = replace(records(seed=1), started=START - timedelta(days=DAYS), ended=START)
     running = replace(running, orders=orders, dropped=12)
-    return report(running, [summarise(before, NOW)], NOW, names.get)
+    return Results(**dict(summarise(running, NOW, names.get)), earlier=[summarise(before, NOW)])

@@ -5,7 +5,7 @@ import pytest
 
 from boughtwith.service.results.models import Interval, Money, Result
 from boughtwith.service.results.records import Bought, JoinedOrder, Records, Visits
-from boughtwith.service.results.report import report, summarise
+from boughtwith.service.results.report import summarise
 from tests.service.results.shops import DAYS, NOW, START, records
 
 DAY = START.date()
@@ -192,11 +192,6 @@ def test_days_and_products_count_what_was_shown_and_bought():
     assert [one.item for one in result.worst_products] == ["nail"]
 
 
-def test_earlier_tests_come_newest_first_and_forecast_nothing():
-    ended = [
-        summarise(replace(records(), started=START - timedelta(days=ago), ended=START), NOW)
-        for ago in (60, 30)
-    ]
-    earlier = report(SHOP, ended, NOW).earlier
-    assert earlier == ended[::-1]
-    assert (earlier[0].verdict.headline, earlier[0].verdict.days_left) == ("Not proven", None)
+def test_an_ended_test_forecasts_nothing():
+    verdict = summarise(replace(records(), ended=NOW), NOW).verdict
+    assert (verdict.headline, verdict.days_left) == ("Not proven", None)

@@ -8,8 +8,9 @@ import typer
 
 from boughtwith.service.cli.operating import FormatOption
 from boughtwith.service.cli.options import DataDirOption
-from boughtwith.service.cli.terminal import out, printable, show_table
+from boughtwith.service.cli.terminal import out, printable, show_table, tell
 from boughtwith.service.importing.client import connect
+from boughtwith.service.importing.target import find_target
 from boughtwith.service.results.figures import amounts, estimate, span
 from boughtwith.service.results.models import ProductResult, Result, Results, Sales, Uplift
 
@@ -22,6 +23,8 @@ def results(
     """Show what suggestions sell and, with a hold-out, whether they raise revenue."""
     with connect(data_dir) as client:
         answer = client.call("GET", "/v1/admin/results")
+    if find_target(data_dir).unnamed_demo:
+        tell("These results are synthetic: they come from the demo's made-up shoppers.")
     if output == "json":
         print(json.dumps(answer, indent=2))
         return
@@ -32,9 +35,8 @@ def results(
     if running.days:
         _show_figures(running, days)
     for test in running.earlier:
-        period = f"{test.started:%Y-%m-%d} to {test.ended:%Y-%m-%d}"
         _paragraph(
-            f"Earlier, {period}, with {_size(test)}:",
+            f"An earlier test, from {test.started:%Y-%m-%d}, with {_size(test)}:",
             f"{test.verdict.headline}. {test.verdict.detail if test.uplift else ''}",
         )
 

@@ -13,7 +13,6 @@ from boughtwith.service.results.models import (
     Money,
     ProductResult,
     Result,
-    Results,
     Sales,
 )
 from boughtwith.service.results.records import JoinedOrder, Records, Visits
@@ -22,13 +21,6 @@ from boughtwith.service.results.uplift import Sample, compare
 LISTED_PRODUCTS = 10
 
 Naming = Callable[[str], str | None]
-
-
-def report(
-    current: Records, earlier: Iterable[Result], now: datetime, name_of: Naming = lambda _: None
-) -> Results:
-    newest_first = sorted(earlier, key=lambda result: result.started, reverse=True)
-    return Results(**dict(summarise(current, now, name_of)), earlier=newest_first)
 
 
 def summarise(records: Records, now: datetime, name_of: Naming = lambda _: None) -> Result:

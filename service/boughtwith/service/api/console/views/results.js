@@ -1,6 +1,6 @@
 // What suggestions sell, and whether they earn more than a hold-out. The words are the service's.
 
-import { call } from "../api.js";
+import { call, savedToken } from "../api.js";
 import { h } from "../dom.js";
 import { feed } from "../feed.js";
 import { change, count, days, money, nameOf, percent, utcDay, whole } from "../format.js";
@@ -14,6 +14,7 @@ export const purpose = "What suggestions sell, and whether they raise revenue.";
 
 const NONE = "–";
 const NEWEST_DAYS = 14;
+const SYNTHETIC = "These results are synthetic: they come from the demo's made-up shoppers.";
 const LEVELS = {
   proven_gain: "ok",
   proven_loss: "error",
@@ -70,7 +71,8 @@ export function open(life) {
     draw,
     everyMs: 60_000,
   });
-  return { content: [region], ask };
+  const demo = savedToken().startsWith("synthetic_") ? [notice("info", SYNTHETIC)] : [];
+  return { content: [...demo, region], ask };
 }
 
 function draw(running, asked) {
@@ -129,7 +131,11 @@ function uplift({ uplift, shown, held_out }) {
     { "aria-label": "Uplift" },
     h("header", h("h2", "Uplift against held-out carts")),
     h("div.measures", Object.entries(MEASURES).map(measure)),
-    h("footer", h("span", `With suggestions: ${size(shown)}`), h("span", `Held out: ${size(held_out)}`)),
+    h(
+      "footer",
+      h("span", `With suggestions: ${size(shown)}`),
+      h("span", `Held out: ${size(held_out)}`),
+    ),
   );
 }
 
@@ -169,7 +175,8 @@ function listing(name, columns, rows, keyOf, aside) {
   );
 }
 
-const period = ({ started, ended }) => (ended ? days(started, ended) : `Since ${days(started, started)}`);
+const period = ({ started, ended }) =>
+  ended ? days(started, ended) : `Since ${days(started, started)}`;
 const estimate = (measure) => (measure.estimate == null ? NONE : change(measure.estimate));
 
 function range({ low, high }) {
