@@ -31,12 +31,15 @@ def with_wholesale(random, size):
     return lognormal(0.6)(random, size) * np.where(random.random(size) < 0.01, 100, 1)
 
 
+USUAL_TOTALS = lognormal(1)
+
+
 @dataclass(frozen=True)
 class Shop:
     carts_a_day: int
     conversion: float
     holdout: float
-    totals: Callable = lognormal(1)
+    totals: Callable = USUAL_TOTALS
     customers: int = 0
     """Who share half of the carts, unevenly, and each of whom has a level of spending."""
     in_yen: float = 0

@@ -87,7 +87,8 @@ def test_a_group_without_orders_can_still_be_proven_worse():
 
 def test_equal_orders_from_every_cart_leave_some_doubt():
     change = even_test([30] * 100, [30] * 100).uplift.revenue_per_cart
-    assert -0.2 < change.low < -0.01 and 0.01 < change.high < 0.2
+    assert -0.2 < change.low < -0.01
+    assert 0.01 < change.high < 0.2
 
 
 @pytest.mark.parametrize("held_out", [False, True])

@@ -41,8 +41,8 @@ def verdict(records: Records, comparison: Comparison | None, days_running: float
         return Verdict(
             state="no_totals",
             headline="Revenue is not measured without order totals",
-            detail="Send `total` and `currency` with each checkout. Only conversion can be compared "
-            "without them.",
+            detail="Send `total` and `currency` with each checkout. Only conversion can be "
+            "compared without them.",
         )
     return _effect(records, comparison, days_running)
 
