@@ -14,7 +14,7 @@ from boughtwith.miner.files.values import clean_item_ids
 from boughtwith.service.ingest.batches import parse_webhook
 from boughtwith.service.ingest.webhooks import segment, shopify, woocommerce
 from boughtwith.service.ingest.webhooks.common import item_of
-from tests.service.pipeline import Pipeline
+from tests.service.pipeline import Pipeline, traffic_at
 from tests.service.platforms import (
     START,
     WEEKS,
@@ -291,6 +291,43 @@ def test_a_segment_order_closes_the_cart_under_either_id(adding, ordering, produ
     records, _, faults = parse_webhook(json.dumps(tracks).encode(), segment.translate, "sku")
     pipeline = played(*(json.loads(event) for its in records for _, event in its))
     assert (pipeline.baskets, pipeline.progress.open_carts, faults) == (["ab"], 0, [])
+
+
+def segment_events(*tracks):
+    records, _, _ = parse_webhook(json.dumps(tracks).encode(), segment.translate, "sku")
+    return [json.loads(event) for its in records for _, event in its]
+
+
+DEVICE = {"anonymousId": "device"}
+SIGNS_IN_MIDWAY = [
+    track("Product Added", 1, sku="a") | DEVICE | {"userId": None},
+    track("Product Added", 2, sku="b") | DEVICE,
+]
+
+
+def test_a_segment_order_takes_what_was_added_before_and_after_signing_in():
+    order = track("Order Completed", 3, order_id="o") | DEVICE
+    assert played(*segment_events(*SIGNS_IN_MIDWAY, order)).baskets == ["ab"]
+
+
+@pytest.mark.parametrize("is_ordered", [True, False])
+def test_a_segment_shoppers_second_cart_is_never_abandoned_and_still_goes(is_ordered):
+    by_server = [track("Order Completed", 3, order_id="o", products=lines("ab"))] * is_ordered
+    pipeline = Pipeline(count_abandoned=True).send(*segment_events(*SIGNS_IN_MIDWAY, *by_server))
+    pipeline.restart()
+    pipeline.send(*traffic_at(0))
+    assert pipeline.baskets == ["ab" if is_ordered else "b", "z"]
+    progress = pipeline.progress
+    assert (progress.open_carts, progress.abandoned_carts) == (0, 0 if is_ordered else 1)
+    assert (pipeline.carts, pipeline.reasons) == ([], [])
+
+
+def test_a_segment_update_restores_no_cancelled_order():
+    assert outcomes(
+        from_segment("Order Completed", 1, order_id="o", products=lines("ab")),
+        from_segment("Order Cancelled", 2, order_id="o"),
+        from_segment("Order Updated", 4, order_id="o", products=lines("ac")),
+    ) == {()}
 
 
 def test_shopifys_csv_agrees_with_its_webhooks_on_payment(tmp_path):

@@ -113,15 +113,15 @@ class CartState:
         if self.is_finished and not self.closings and all(map(is_usable, final)):
             self.is_open = False  # Most carts end here, and in a backlog nearly all do.
             return Review(final, [], [], math.inf, math.inf)
-        current = Contents(base.lines.copy(), base.changed_at, base.sent.copy())
+        current = Contents(base.lines.copy(), base.changed_at, base.sent.copy(), base.is_twin)
         before = self.closings
         self.closings = current.play(cart_id, self.steps, self._own_time(clock), periods)
-        self.is_open = bool(current.lines)
+        self.is_open = current.is_open
         if self.steps and self.is_long and _are_independent_of_clock(self.closings):
             ids = {step[EVENT_ID] for step in self.steps}
             self.checkpoint = _Checkpoint(current, len(self.steps), self.steps[-1], ids)
 
-        settle_at, wake_at = self._due(periods)
+        settle_at, wake_at = self._due(periods, current)
         found, unusable = final + self.closings, []
         reported = set(self.reported)
         for row in found:
@@ -162,18 +162,18 @@ class CartState:
         checkpoint.played, checkpoint.last = len(self.steps), new[-1]
         checkpoint.ids |= ids
         self.closings += added
-        self.checkpoint, self.is_open = checkpoint, bool(checkpoint.contents.lines)
-        return Review(added, [], [], *self._due(periods))
+        self.checkpoint, self.is_open = checkpoint, checkpoint.contents.is_open
+        return Review(added, [], [], *self._due(periods, checkpoint.contents))
 
     def _own_time(self, clock: float) -> float:
         return self.newest + (clock - self.heard_at)
 
-    def _due(self, periods: Periods) -> tuple[float, float]:
+    def _due(self, periods: Periods, current: Contents) -> tuple[float, float]:
         """A review's `settle_at` and `wake_at`."""
         abandoned_at = self.heard_at + periods.timeout
         silent_from = self.heard_at if self.steps else abandoned_at if self.closings else math.inf
         settle_at = math.nextafter(silent_from + periods.grace, math.inf)
-        return settle_at, abandoned_at if self.is_open else math.inf
+        return settle_at, abandoned_at if current.lines else math.inf
 
     def forget(self, customers: Container[int]) -> bool:
         """Says whether the cart had named any of them."""
@@ -214,7 +214,7 @@ class CartState:
 
     def to_json(self) -> bytes:
         base = self.settled
-        settled = (base.lines, base.changed_at, base.sent)
+        settled = (base.lines, base.changed_at, base.sent, base.is_twin)
         state = self.reported, self.revision, self.is_open, self.newest, self.heard_at
         return to_json((settled, self.steps, self.closings, *state))
 

@@ -5,7 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any, Final, NamedTuple
 
 from boughtwith.service.consumer.rerouting import is_senders_id
-from boughtwith.service.domain.events import ADD, CHECK_OUT, CHECK_OUT_UNTIMED, REMOVE, REPLACE
+from boughtwith.service.domain.events import (
+    ADD,
+    CHECK_OUT,
+    CHECK_OUT_UNTIMED,
+    REMOVE,
+    REPLACE,
+    TWIN,
+)
 from boughtwith.service.domain.orders import (
     ABANDONED,
     FROM_CART,
@@ -43,6 +50,12 @@ class Contents:
     changed_at: float = 0.0
     sent: dict[str, list[str]] = field(default_factory=dict)
     """The items of the latest checkouts without a time, by order id, or else under ""."""
+    is_twin: bool = False
+    """Its last addition went to another cart too, which is the one that counts."""
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.lines) and not self.is_twin
 
     def play(
         self, cart_id: str, steps: Iterable[Step], until: float, periods: Periods
@@ -56,6 +69,7 @@ class Contents:
             previous_time, self.changed_at = self.changed_at, time
             if action == ADD:
                 lines[subject] = lines.get(subject, 0) + detail
+                self.is_twin = event_id.startswith(TWIN)
             elif action == REMOVE:
                 # We round, since goods sold by weight have fractional quantities.
                 if (left := round(lines.pop(subject, 0) - detail, 6)) > 0:
@@ -99,4 +113,5 @@ class Contents:
         items = tuple(sorted(self.lines))
         self.lines.clear()
         time = self.changed_at
-        return OrderRow(f"{cart_id}@{time}", time, ABANDONED, items, 0, time, True, SENDERS)
+        order = TWIN if self.is_twin else f"{cart_id}@{time}"
+        return OrderRow(order, time, ABANDONED, items, 0, time, True, SENDERS)

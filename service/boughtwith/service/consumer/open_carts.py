@@ -17,7 +17,7 @@ from boughtwith.service.consumer.contents import (
 )
 from boughtwith.service.consumer.timers import Timers
 from boughtwith.service.domain import limits, orders
-from boughtwith.service.domain.events import ADD, CHECK_OUT
+from boughtwith.service.domain.events import ADD, CHECK_OUT, TWIN
 from boughtwith.service.domain.orders import ABANDONED, OrderRow, clock_of
 from boughtwith.service.domain.progress import Changes, Progress
 from boughtwith.service.settings import Settings
@@ -29,6 +29,10 @@ _CLOSED_CARTS = 100_000
 
 class UnusableError(Exception):
     """Carries a dead letter's reason and detail."""
+
+
+def _is_abandonment(row: OrderRow) -> bool:
+    return row.source == ABANDONED and row.order != TWIN
 
 
 class OpenCarts:
@@ -139,10 +143,10 @@ class OpenCarts:
             self._changed.add(cart_id)
         progress.open_carts += cart.is_open - was_open
         for row in review.withdrawn:
-            progress.abandoned_carts -= row.source == ABANDONED
+            progress.abandoned_carts -= _is_abandonment(row)
             self._announce(cart_id, row, ())
         for row in review.added:
-            progress.abandoned_carts += row.source == ABANDONED
+            progress.abandoned_carts += _is_abandonment(row)
             self._announce(cart_id, row, row.items)
         for row in review.unusable:
             self._changed.add(cart_id)  # It remembers what it has reported.
@@ -170,6 +174,8 @@ class OpenCarts:
             row = row._replace(clock=orders.FAST)
         if row.source == orders.LISTED:
             self._emit(row)
-        elif is_usable(row) and (row.source != ABANDONED or self._count_abandoned):
+        elif is_usable(row) and (
+            row.source != ABANDONED or (self._count_abandoned and _is_abandonment(row))
+        ):
             cart.revision += 1
             self._emit(row._replace(items=items, revision=cart.revision))

@@ -35,6 +35,9 @@ CHECK_OUT_UNTIMED: Final = 4
 CANCEL: Final = 5
 FORGET: Final = 6
 
+TWIN: Final = "twin:"
+"""Starts the id of an event's copy for a shopper's second cart, which is then not counted."""
+
 
 def _first_of(*forms: CoreSchema, otherwise: str) -> GetPydanticSchema:
     """A union whose usual form is checked without calling Python, and that fails in one line."""
@@ -125,6 +128,7 @@ Amount = Annotated[float, Field(ge=0, le=limits.AMOUNT)]
 Currency = Annotated[
     str,
     _first_of(
+        _text(pattern=r"^[A-Z]{3}$"),
         _text(pattern=r"^[A-Za-z]{3}$", to_upper=True),
         otherwise="should be three letters, such as EUR",
     ),
@@ -207,7 +211,7 @@ class Checkout(_OrderEvent):
     customer_id: NotRequired[CustomerId]
     total: NotRequired[Amount | None]
     currency: NotRequired[Currency | None]
-    # The digest of the `cart_id` with which a webhook's order asked for suggestions. It closes no cart.
+    # Stands for the `cart_id` that a webhook's order asked with. It closes no cart.
     _cart_digest: NotRequired[Annotated[int, Field(ge=0, lt=2**63)]]
     _amounts: NotRequired[_Amounts]
 

@@ -52,7 +52,7 @@ class Joiner:
         tests, self._tests = self._tests, read_tests(self._store)
         is_idle = not (batches or self._carts.first_times())
         if is_idle:
-            self._stored.drop_sales(2 * EARLY_SECONDS)
+            self._stored.drop_sales(EARLY_SECONDS)
         else:
             self._forget()
         chunks = [] if is_idle else self._stored.new_sales()

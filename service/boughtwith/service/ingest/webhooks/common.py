@@ -33,7 +33,7 @@ ALSO = "also"
 Label = str | int | None
 """An id or a name as a platform gives it. Null, blank and the number 0 all mean none."""
 
-_CART_FIELD = "boughtwith_cart_id"
+_CART_FIELD = "boughtwith_cart"
 
 
 def _or_none(value: Any, check: ValidatorFunctionWrapHandler) -> Any:

@@ -2,11 +2,13 @@
 
 import hashlib
 import re
+import secrets
 from typing import Any
 
 from pydantic import BaseModel, Field, model_validator
 
-from boughtwith.service.domain.events import Key, Time
+from boughtwith.service.domain.events import TWIN, Key, Time
+from boughtwith.service.domain.visits import digest
 from boughtwith.service.ingest.webhooks.common import (
     ALSO,
     CurrencyCode,
@@ -107,7 +109,10 @@ def translate(payload: Any, item_id: ItemId, secret: bytes = b"") -> Draft | Non
     event: Draft = {"id": track.message_id, "time": track.timestamp, "cart_id": cart_id or None}
     if verb in _VERBS["product"]:
         item = item_of(properties, item_id)
-        return event | {"type": f"item_{verb}", "item": item, "quantity": properties.quantity}
+        event.update(type=f"item_{verb}", item=item, quantity=properties.quantity)
+        # The browser's cart also has what was added before signing in, and must stay whole.
+        twin_id = f"{TWIN}{digest(track.message_id or secrets.token_hex())}"
+        return event | {ALSO: [event | {"cart_id": cart, "id": twin_id} for cart in other_carts]}
 
     items = items_of(properties.products or [], item_id)
     # Known by the cart's id, each of a shopper's orders would replace the one before.
