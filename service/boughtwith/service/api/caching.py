@@ -1,6 +1,6 @@
 """Which answers a browser or a CDN may keep, and for how long."""
 
-from hashlib import sha256
+from zlib import crc32
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -15,9 +15,10 @@ _PUBLIC = b"cache-control", b"public, max-age=%d" % MAX_AGE_SECONDS
 def shareable(body: bytes, asked: Headers) -> tuple[Headers, bool]:
     """The headers of an answer that is the same for everyone, and whether the caller has it.
 
-    The tag comes from the content, so all workers agree on it.
+    The tag comes from the content, so all workers agree on it. It need only tell apart the
+    answers to one address, so a checksum will do.
     """
-    tag = b'"%b"' % sha256(body).hexdigest()[:24].encode()
+    tag = b'"%x-%08x"' % (len(body), crc32(body))
     # A CDN that compresses an answer puts W/ before its tag, which still matches.
     has_it = any(
         name == b"if-none-match" and (tag in value or value.strip() == b"*")

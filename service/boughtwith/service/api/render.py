@@ -14,8 +14,8 @@ _EXACT = b'{%b,"lift":%.4g,"confidence":%.4g,"support":%.4g,"because":%b,"source
 _ROUNDED = b'{%b,"lift":%b,"confidence":null,"support":null,"because":%b,"source":"rule"}'
 _EXTRA = b'{%b,"lift":null,"confidence":null,"support":null,"because":%b,"source":"%b"}'
 _ANSWER = b'{"recommendations":[%b],"version":%b,"reason":%b}'
-_REMEMBERED = 20_000
-_quoted = lru_cache(_REMEMBERED)(to_json)
+_REMEMBERED_PRODUCTS = 50_000
+_quoted = lru_cache(20_000)(to_json)
 
 Describe = Callable[[str], bytes]
 
@@ -54,7 +54,7 @@ def with_details(body: bytes, catalog: Catalog, items: Iterable[str]) -> bytes:
 
 def describer(catalog: Catalog) -> Describe:
     """What an answer says of each product, written when it is first needed."""
-    return lru_cache(_REMEMBERED)(lambda item: to_json(catalog.details_of(item))[1:-1])
+    return lru_cache(_REMEMBERED_PRODUCTS)(lambda item: to_json(catalog.details_of(item))[1:-1])
 
 
 _live_describer = lru_cache(1)(describer)

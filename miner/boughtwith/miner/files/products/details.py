@@ -9,11 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from typing import Any
+from unicodedata import normalize
 
 from boughtwith.miner.catalog.links import clean_link
 
 _AMOUNTS = "price", "sale_price", "net_price", "cost", "margin"
 _AMOUNT = re.compile(r"([^\d(]{0,5}?)([-−]?[.,]?\d[\d.,'\u2019\s]{0,24})(?<=\d)(?:[.,]-)?(\D{0,6})")
+_SCIENTIFIC = re.compile(r"-?\d([.,]\d+)?[Ee][-+]\d\d?")
 _SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "R$": "BRL", "US$": "USD", "ZŁ": "PLN", "KČ": "CZK"}
 _OTHER_SIGN = re.compile(r"[^\w\s]?|[A-Z]{1,2}\$|(KR|FR|FT|RS|RM|RP|R)\.?|円|元")
 """Such as $ or kr, which several currencies share."""
@@ -93,7 +95,9 @@ def _day(text: object) -> tuple[int, int, int] | None:
 
 
 def _currency(sign: str) -> str | None:
-    if (sign := sign.strip().upper()) not in _SIGNS and _OTHER_SIGN.fullmatch(sign):
+    if (sign := normalize("NFKC", sign).strip().upper()) not in _SIGNS and _OTHER_SIGN.fullmatch(
+        sign
+    ):
         return None
     if not re.fullmatch("[A-Z]{3}", code := _SIGNS.get(sign, sign.rstrip("$ "))):
         raise ValueError("has no currency that we know; use a code such as EUR")
@@ -102,7 +106,9 @@ def _currency(sign: str) -> str | None:
 
 def _readings(cell: object) -> tuple[dict[str, float], str]:
     """The number under each decimal mark that fits it, and the text around it."""
-    if not (found := _AMOUNT.fullmatch(str(cell))) or "-" in found[1] + found[3]:
+    if _SCIENTIFIC.fullmatch(text := normalize("NFKC", str(cell))):
+        return dict.fromkeys(_NUMBERS, float(text.replace(",", "."))), ""
+    if not (found := _AMOUNT.fullmatch(text)) or "-" in found[1] + found[3]:
         return {}, ""
     digits = re.sub(r"['\u2019\s]", "", found[2]).replace("−", "-")
     numbers = {
