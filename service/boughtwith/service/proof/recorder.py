@@ -15,7 +15,7 @@ from boughtwith.service.domain.customers import NOBODY
 from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.domain.visits import DRAWS, Visit, draw_of, visit_of
 from boughtwith.service.store.connection import Store
-from boughtwith.service.store.proof import REPORT_SECONDS, add_answers, report_worker
+from boughtwith.service.store.proof import REPORT_SECONDS, add_answers, report_share
 
 ANSWER = pl.Schema(
     {
@@ -88,7 +88,7 @@ class Recorder:
             self._out = None
         if self._waiting or dropped > self._reported or now >= self._report_at:
             new = dropped - self._reported
-            self._test = report_worker(self._store, self._holdout, self._test, new)
+            self._test = report_share(self._store, self._holdout, self._test, new)
             self._reported, self._report_at = dropped, now + REPORT_SECONDS
         for _ in range(1 + len(self._waiting) // _BATCH_ANSWERS):
             self._batch = self._batch or self._take_batch()

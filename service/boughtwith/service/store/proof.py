@@ -95,7 +95,7 @@ class RecordCounts(NamedTuple):
     waiting_bytes: int
 
 
-def report_worker(store: Store, holdout: float, test: int, dropped: int) -> int:
+def report_share(store: Store, holdout: float, test: int, dropped: int) -> int:
     """Gives the test that the worker's answers belong to. A new worker's `test` is 0."""
     keys = [store.keys.proof.state, store.keys.proof.tests]
     return int(store.run(_REPORT, keys, float(holdout), test, dropped, _SILENT_SECONDS * 1000))
