@@ -15,6 +15,7 @@ ALL = [
     "width",
     "quality",
     "customers",
+    "results",
     "spark",
     "spark_sizing",
 ]

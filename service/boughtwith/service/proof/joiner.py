@@ -23,7 +23,7 @@ from boughtwith.service.store.lease import Lease
 from boughtwith.service.store.proof import OwnedProof, Test, read_tests
 
 _PIECE_ROWS = 20_000
-_SAVE_SHARE = 0.25
+_SAVE_SHARE = 0.5
 """Of the room for waiting answers. Saving more often would only fill the append-only file."""
 _REFRESH_SECONDS = 60
 """A result's words depend on the time, and its names on the catalogue."""

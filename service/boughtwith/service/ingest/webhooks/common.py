@@ -63,12 +63,14 @@ class Line(Protocol):
     @property
     def is_bought(self) -> bool: ...
 
+    def labels(self, item_id: ItemId) -> list[Label]:
+        """What could be the item's id, best first."""
+
+
+class PricedLine(Line, Protocol):
     @property
     def amount(self) -> float | None:
         """What the whole line cost."""
-
-    def labels(self, item_id: ItemId) -> list[Label]:
-        """What could be the item's id, best first."""
 
 
 class PlatformLine(BaseModel):
@@ -108,7 +110,7 @@ def items_of(lines: Iterable[Line], item_id: ItemId) -> list[str]:
 
 
 def sale_fields(
-    lines: Iterable[Line],
+    lines: Iterable[PricedLine],
     item_id: ItemId,
     total: float | None,
     currency: str | None,

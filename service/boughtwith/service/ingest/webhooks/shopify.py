@@ -104,7 +104,7 @@ def translate(topic: str, payload: Any, item_id: ItemId) -> Draft | None:
     if not (items := items_of(order.line_items, item_id)):  # An edit has removed every line.
         return cancellation(order.name, order.updated_at or order.created_at)
     total = order.total_price if order.current_total_price is None else order.current_total_price
-    cart = cart_named_in(order.note_attributes) or (order.cart_token or "").partition("?")[0]
+    asked = cart_named_in(order.note_attributes) or (order.cart_token or "").partition("?")[0]
     return {
         "type": "checkout",
         "order_id": order.name,
@@ -114,7 +114,7 @@ def translate(topic: str, payload: Any, item_id: ItemId) -> Draft | None:
         "updated_at": order.updated_at,
         "items": items,
         **customer_field(order.customer and order.customer.id),
-        **sale_fields(order.line_items, item_id, total, order.currency, cart),
+        **sale_fields(order.line_items, item_id, total, order.currency, asked),
         **notes_on(order.line_items, item_id),
     }
 
