@@ -106,6 +106,13 @@ def test_a_variant_counts_for_the_product_that_was_suggested(shop):
     assert (best.item, best.name, money(best.attributed_revenue)) == ("cups", "Cup", {"EUR": 6})
 
 
+def test_a_line_without_a_price_takes_the_catalogues_in_the_same_currency(shop):
+    update_catalog(shop.store, [{"item": "cup", "price": 4.5, "currency": "EUR"}])
+    shop.ask(SHOWN, OTHER)
+    shop.send(order(items=["cup"]), order("yen", OTHER, items=["cup"], currency="JPY"))
+    assert outcome(shop.results())[2:] == (2, {"EUR": 4.5})
+
+
 def test_a_cart_keeps_its_first_group_and_a_customers_carts_are_one_shopper(shop):
     named = (f"customer-{number}" for number in range(100))
     held = next(it for it in named if visit_of("", shop.key.digest(it), HOLDOUT).held_out)

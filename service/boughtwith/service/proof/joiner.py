@@ -119,9 +119,7 @@ class Joiner:
     def _publish(self, now: float) -> None:
         if self._carts.first_times():
             catalog, moment = self._catalog.latest(), datetime.fromtimestamp(now, UTC)
-            tests = records_of(
-                self._tests, self._carts, self._orders.standing(), catalog.product_of
-            )
+            tests = records_of(self._tests, self._carts, self._orders.standing(), catalog)
             results = {
                 test: summarise(records, moment, catalog.name_of).model_dump_json()
                 for test, records in tests

@@ -1,19 +1,18 @@
 """Which test each order counts in, and which of its lines had been suggested. No I/O."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 import polars as pl
 
+from boughtwith.miner.catalog.catalog import Catalog
 from boughtwith.service.proof.carts import CART, DAY, Carts
 from boughtwith.service.results.records import Bought, JoinedOrder, Records, Visits
 from boughtwith.service.store.proof import Test
 
 EARLY_SECONDS = 600
 """How long before its cart's first request an order may be timed, since clocks differ."""
-
-ProductOf = Callable[[str], str]
 
 
 def join(sales: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
@@ -33,12 +32,12 @@ def join(sales: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
 
 
 def records_of(
-    tests: Sequence[Test], carts: Carts, sales: pl.DataFrame, product_of: ProductOf
+    tests: Sequence[Test], carts: Carts, sales: pl.DataFrame, catalog: Catalog
 ) -> Iterator[tuple[int, Records]]:
     """For each test that has a cart."""
     answers = carts.answers_of(sales["cart"].drop_nulls())
     sales = join(sales, answers).with_row_index("number")
-    bought = _bought(sales.drop_nulls("test"), answers, product_of)
+    bought = _bought(sales.drop_nulls("test"), answers, catalog)
     first_times = carts.first_times()
     for test in tests:
         if test.started not in first_times:
@@ -54,7 +53,7 @@ def records_of(
         )
         shown = Counter[str]()
         for item, count in carts.tables["shown"].filter(its_own).select("item", "carts").rows():
-            shown[product_of(item)] += count
+            shown[catalog.product_of(item)] += count
         records = Records(
             holdout=test.holdout,
             started=moment(test.started),
@@ -77,7 +76,7 @@ def _date(days: pl.Expr) -> pl.Expr:
 
 
 def _bought(
-    sales: pl.DataFrame, answers: pl.DataFrame, product_of: ProductOf
+    sales: pl.DataFrame, answers: pl.DataFrame, catalog: Catalog
 ) -> dict[int, list[Bought]]:
     """By the sale's `number`. An answer counts only for its cart's next order."""
     # An order that seems earlier than its cart's first request is moved past what followed that.
@@ -94,20 +93,30 @@ def _bought(
     )
     shown = shown.drop_nulls("number").select("number", item="items")
     shown = shown.explode("item", empty_as_null=False)
-    lines = sales.select("number", item=pl.col("items").cast(pl.List(pl.String)))
+    lines = sales.select("number", "currency", item=pl.col("items").cast(pl.List(pl.String)))
     amounts = sales.select("number", item="priced", amount="amounts")
     lines = lines.explode("item", empty_as_null=False).join(
         amounts.explode("item", "amount", empty_as_null=False), ["number", "item"], how="left"
     )
     items = pl.concat([shown["item"], lines["item"]]).unique()
-    product = pl.col("item").replace(
-        items, pl.Series(list(map(product_of, items)), dtype=pl.String)
-    )
+    products = pl.Series(list(map(catalog.product_of, items)), dtype=pl.String)
+    product = pl.col("item").replace(items, products).alias("product")
     lines = lines.with_columns(product).join(
-        shown.with_columns(product), ["number", "item"], how="semi"
+        shown.with_columns(product), ["number", "product"], how="semi"
     )
-    revenue = pl.when(pl.col("amount").count() > 0).then(pl.sum("amount"))
-    bought: dict[int, list[Bought]] = {}
-    for number, item, amount in lines.group_by("number", "item").agg(revenue).rows():
-        bought.setdefault(number, []).append(Bought(item, amount))
-    return bought
+    bought: dict[int, dict[str, Bought]] = {}
+    columns = "number", "product", "item", "amount", "currency"
+    for number, name, item, amount, currency in lines.select(columns).rows():
+        revenue = _list_price(catalog, item, currency) if amount is None else amount
+        its = bought.setdefault(number, {})
+        if name in its and (other := its[name].revenue) is not None:  # Another variant of it.
+            revenue = other + (revenue or 0)
+        its[name] = Bought(name, revenue)
+    return {number: list(its.values()) for number, its in bought.items()}
+
+
+def _list_price(catalog: Catalog, item: str, currency: str | None) -> float | None:
+    """It stands in for a line that has no price, unless the currencies differ."""
+    details = catalog.details_of(item)
+    is_other_currency = currency and details.get("currency", currency) != currency
+    return None if is_other_currency or "price" not in details else float(details["price"])
