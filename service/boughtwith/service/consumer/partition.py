@@ -23,7 +23,7 @@ from boughtwith.service.domain.events import (
     key_of,
     order_of,
 )
-from boughtwith.service.domain.imports import LIVE, NOTED
+from boughtwith.service.domain.imports import NOTED
 from boughtwith.service.domain.orders import CLOCKS_AGREE_SECONDS, OrderRow, clock_of
 from boughtwith.service.domain.progress import (
     GENERATION_OFFSETS,
@@ -92,22 +92,15 @@ class Partition:
             self._carts.forget(changes.forgotten)
             self._rows[:] = orders.without(changes.forgotten, self._rows)
         self._carts.end_batch(changes)
-        if self._rows:
-            changes.chunk = orders.pack(orders.to_frame(self._rows))
-        changes.sales = self._take_sales()
+        if self._rows or self._receipts:
+            rows = orders.to_frame(self._rows)
+            changes.chunk = orders.pack(rows) if self._rows else None
+            changes.sales = sales.pack(rows, self._receipts, is_recording=self.is_recording)
         del changes.dead_letters[: -limits.DEAD_LETTERS]
         self._rows.clear()
+        self._receipts.clear()
         self._changes = Changes()
         return changes
-
-    def _take_sales(self) -> bytes | None:
-        """Before the first record, an order that has a cart may already be waiting for it."""
-        receipts, self._receipts = self._receipts, []
-        unwanted = {orders.ABANDONED}
-        if not (self.is_recording or receipts):
-            unwanted.add(orders.LISTED)
-        rows = [row for row in self._rows if row.source not in unwanted and row.import_id == LIVE]
-        return sales.pack(rows, receipts) if rows or receipts else None
 
     def _take_records(self, batch: Batch) -> None:
         """Only the log's content decides here, so that a replay gives what the live run gave."""

@@ -109,6 +109,8 @@ def to_frame(rows: Sequence[OrderRow]) -> pl.DataFrame:
 
 
 def frame_of(rows: Sequence[tuple[Any, ...]], schema: pl.Schema) -> pl.DataFrame:
+    if not rows:
+        return schema.to_frame()
     columns: dict[str, Any] = dict(zip(schema, zip(*rows, strict=True), strict=True))
     # Polars reads lists from JSON several times as fast as from Python objects.
     for name, kind in schema.items():

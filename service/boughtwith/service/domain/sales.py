@@ -14,7 +14,7 @@ import polars as pl
 from boughtwith.service.domain import orders
 from boughtwith.service.domain.customers import NOBODY
 from boughtwith.service.domain.events import Event, order_of
-from boughtwith.service.domain.orders import OrderRow
+from boughtwith.service.domain.imports import LIVE
 from boughtwith.service.domain.visits import digest
 
 RECEIPTS = pl.Schema(
@@ -54,7 +54,7 @@ def receipt(event: Event, time: float) -> Receipt:
     if (total := event.get("total")) is None and amounts:
         total = sum(amounts.values())
     return Receipt(
-        _unnamed(order_of(event)),
+        order_of(event),
         math.inf if event.get("order_id") else time,
         time,
         cart,
@@ -66,12 +66,22 @@ def receipt(event: Event, time: float) -> Receipt:
     )
 
 
-def pack(rows: Sequence[OrderRow], receipts: Sequence[Receipt]) -> bytes:
-    """Two Arrow IPC streams, after the length of the first."""
-    frame = orders.to_frame(rows) if rows else orders.SCHEMA.to_frame()
-    names = pl.Series([_unnamed(row.order) for row in rows], dtype=pl.String)
-    first = orders.pack(frame.with_columns(order=names, customer=NOBODY))
-    second = orders.frame_of(receipts, RECEIPTS) if receipts else RECEIPTS.to_frame()
+def pack(rows: pl.DataFrame, receipts: Sequence[Receipt], *, is_recording: bool) -> bytes | None:
+    """Two Arrow IPC streams, after the length of the first. None if the joiner needs nothing.
+
+    Even before any cart is recorded, an order that has a cart may be waiting for its record.
+    """
+    source = rows["source"]
+    is_wanted = (source != orders.ABANDONED) & (rows["import_id"] == LIVE)
+    if not (is_recording or receipts):
+        is_wanted &= source != orders.LISTED
+    if not (receipts or is_wanted.any()):
+        return None
+    rows, paid = rows.filter(is_wanted), orders.frame_of(receipts, RECEIPTS)
+    ids = pl.concat([rows["order"], paid["order"]]).unique()
+    unnamed = pl.col("order").replace(ids, pl.Series(list(map(_unnamed, ids.to_list()))))
+    first = orders.pack(rows.with_columns(unnamed, customer=NOBODY))
+    second = paid.with_columns(unnamed)
     return len(first).to_bytes(4) + first + orders.arrow_of(second)
 
 
