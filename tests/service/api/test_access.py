@@ -15,7 +15,7 @@ from tests.service.running import ADMIN, INGEST, running
 from tests.service.scraping import METRICS, scrape
 from tests.waiting import eventually
 
-OPEN = {"/v1/recommendations", "/healthz", "/readyz", "/metrics"}
+OPEN = {"/v1/recommendations", "/v1/recommendations/batch", "/healthz", "/readyz", "/metrics"}
 SIGNED = {"/v1/webhooks/shopify", "/v1/webhooks/woocommerce"}
 INGESTING = {"/v1/events", "/v1/webhooks/segment", "/v1/imports"}
 INGESTING |= {"/v1/imports/order-ids", "/v1/imports/{import_id}/done"}
