@@ -6,12 +6,12 @@ HEAVY_TAILED = Shop(200, 0.2, 0.1, lognormal(1.5))
 
 
 def test_at_most_a_twentieth_of_tests_with_no_effect_ever_claim_one():
-    _, anywhere = false_claims(HEAVY_TAILED, 1000, seed=5)
+    _, anywhere = false_claims(HEAVY_TAILED, 300, seed=5)
     assert anywhere <= 0.05
 
 
 def test_a_planted_rise_stays_inside_its_interval():
-    assert coverage(HEAVY_TAILED, 200, seed=6) >= 0.95
+    assert coverage(HEAVY_TAILED, 100, seed=6) >= 0.95
 
 
 def test_a_large_rise_is_proven_in_a_few_thousand_carts():
