@@ -5,10 +5,8 @@ import uuid
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from threading import Thread
 from typing import Annotated, Any
 
-import uvicorn
 from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
@@ -16,7 +14,7 @@ from starlette.staticfiles import StaticFiles
 
 from boughtwith.miner.errors import BoughtwithError
 from boughtwith.service.api.bodies import read_body
-from boughtwith.service.api.hosting.server import UVICORN_OPTIONS
+from boughtwith.service.api.hosting.server import serving_in_thread
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.events import Key, describe, first_fault
 from boughtwith.service.importing.client import EVENTS_PATH, Client
@@ -37,15 +35,8 @@ class Order(BaseModel):
 
 @contextmanager
 def serving_storefront(listener: socket.socket, target: Target) -> Iterator[None]:
-    with closing(Client(target)) as client:
-        server = uvicorn.Server(uvicorn.Config(_app(client), **UVICORN_OPTIONS | {"http": "auto"}))
-        thread = Thread(target=server.run, args=[[listener]], daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            server.should_exit = True
-            thread.join()
+    with closing(Client(target)) as client, serving_in_thread(_app(client), listener):
+        yield
 
 
 def _app(client: Client) -> FastAPI:

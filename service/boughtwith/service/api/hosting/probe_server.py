@@ -1,11 +1,9 @@
 """`/healthz` and `/metrics` for the roles that have no API, from a thread beside their loop."""
 
 import socket
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import uvicorn
 from fastapi import HTTPException
 from prometheus_client import ProcessCollector
 from starlette.applications import Starlette
@@ -13,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from boughtwith.service.api.hosting.server import UVICORN_OPTIONS
+from boughtwith.service.api.hosting.server import serving_in_thread
 from boughtwith.service.api.refusals import refusal
 from boughtwith.service.api.tokens import MetricsReaders
 from boughtwith.service.settings import Settings
@@ -42,11 +40,5 @@ def serving_probes(
         return exposition(role, figures, in_full=in_full)
 
     app = Starlette(routes=[Route("/healthz", health), Route("/metrics", metrics)])
-    server = uvicorn.Server(uvicorn.Config(app, lifespan="off", workers=1, **UVICORN_OPTIONS))
-    thread = threading.Thread(target=server.run, args=[[listener]], name="probes")
-    thread.start()
-    try:
+    with serving_in_thread(app, listener):
         yield
-    finally:
-        server.should_exit = True
-        thread.join()

@@ -6,6 +6,8 @@ import os
 import signal
 import socket
 import sys
+import threading
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -47,6 +49,19 @@ def serve(settings: Settings) -> None:
         else:
             with shared_between_workers(settings.host, settings.port):
                 Multiprocess(config, sockets=[listener]).run()
+
+
+@contextlib.contextmanager
+def serving_in_thread(app: ASGIApp, listener: socket.socket) -> Iterator[None]:
+    """For a small application beside a process's own work."""
+    server = uvicorn.Server(uvicorn.Config(app, lifespan="off", workers=1, **UVICORN_OPTIONS))
+    thread = threading.Thread(target=server.run, args=[[listener]], name="http")
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()
 
 
 def _start_worker(settings: Settings) -> ASGIApp:
