@@ -28,7 +28,7 @@ ANSWER = pl.Schema(
 )
 """A batch is compressed JSON, with a list under each of these names."""
 
-_FLUSH_SECONDS = 0.25
+_FLUSH_SECONDS = 0.5
 _BATCH_ANSWERS = 5_000
 _DROPPED_BYTES = 2**22
 _DROPPED_SECONDS = 3_600
@@ -79,7 +79,8 @@ class Recorder:
                 self._out = out
                 self._dropped += 1
                 return
-        self._waiting.append((*visit, time.time(), shown[: limits.RECORDED_SUGGESTIONS]))
+        # The garbage collector soon stops looking at tuples, and would go through lists each time.
+        self._waiting.append((*visit, time.time(), tuple(shown[: limits.RECORDED_SUGGESTIONS])))
 
     def flush(self) -> None:
         """What Redis doesn't take goes on waiting. A batch that is stored twice counts once."""
