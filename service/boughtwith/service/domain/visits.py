@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 _HASH = blake2b(person=b"visit", digest_size=8)
 _GROUP_BITS = 32
+_PLACES = 2**_GROUP_BITS
 DRAWS = 2**31
 
 
@@ -29,7 +30,7 @@ def shopper_of(customer: int) -> int:
 def visit_of(cart_id: str, customer: int, holdout: float) -> Visit:
     cart = digest(cart_id)
     shopper = shopper_of(customer) if customer else cart
-    return Visit(cart, shopper, shopper % 2**_GROUP_BITS < holdout * 2**_GROUP_BITS)
+    return Visit._make((cart, shopper, shopper % _PLACES < holdout * _PLACES))
 
 
 def draw_of(shopper: int) -> int:

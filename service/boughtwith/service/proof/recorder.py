@@ -71,8 +71,8 @@ class Recorder:
 
     def note(self, visit: Visit, shown: Sequence[str]) -> None:
         """Once half the room is taken, ever fewer shoppers are recorded."""
-        room = 2 - 2 * len(self._waiting) / limits.WAITING_ANSWERS
-        if room < 1 or self._out:
+        if self._out or 2 * len(self._waiting) > limits.WAITING_ANSWERS:
+            room = 2 - 2 * len(self._waiting) / limits.WAITING_ANSWERS
             draw, out = draw_of(visit.shopper), self._out or _Dropped()
             if draw >= room * DRAWS or draw in out:
                 out.add(draw)
