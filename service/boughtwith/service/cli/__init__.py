@@ -25,8 +25,10 @@ PANELS = {
         "versions": "operating.versions",
         "rollback": "operating.rollback",
         "status": "operating.status",
+        "results": "results.results",
         "recommend": "operating.recommend",
         "explain": "operating.explain",
+        "export": "export.export",
         "forget": "customers.forget",
     },
     "Work on files": {

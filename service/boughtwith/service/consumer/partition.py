@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from boughtwith.service.consumer.contents import Step
 from boughtwith.service.consumer.open_carts import OpenCarts, UnusableError
 from boughtwith.service.consumer.rerouting import MICROSECOND, REROUTED, UNTIMED, Rerouter
-from boughtwith.service.domain import limits, orders
+from boughtwith.service.domain import limits, orders, sales
 from boughtwith.service.domain.customers import NOBODY, customer_of, digested
 from boughtwith.service.domain.events import (
     CANCEL,
@@ -60,6 +60,9 @@ class Partition:
         self._rerouter = Rerouter()
         self._changes = Changes()
         self._rows: list[OrderRow] = []
+        self._receipts: list[sales.Receipt] = []
+        self.is_recording = False
+        """Carts are being recorded, so the joiner wants to hear of every order."""
         self._carts = OpenCarts(settings, progress, stored_carts, self._rows.append, self._reject)
 
     def apply(self, batch: Batch, now: float, forgotten: frozenset[int] = frozenset()) -> Changes:
@@ -89,10 +92,13 @@ class Partition:
             self._carts.forget(changes.forgotten)
             self._rows[:] = orders.without(changes.forgotten, self._rows)
         self._carts.end_batch(changes)
-        if self._rows:
-            changes.chunk = orders.pack(orders.to_frame(self._rows))
+        if self._rows or self._receipts:
+            rows = orders.to_frame(self._rows)
+            changes.chunk = orders.pack(rows) if self._rows else None
+            changes.sales = sales.pack(rows, self._receipts, is_recording=self.is_recording)
         del changes.dead_letters[: -limits.DEAD_LETTERS]
         self._rows.clear()
+        self._receipts.clear()
         self._changes = Changes()
         return changes
 
@@ -186,6 +192,8 @@ class Partition:
             action = CHECK_OUT_UNTIMED
         step = time, action, subject, detail, event_id, self._buyer(event)
         self._take_checkout(event, step, received, watermark)
+        if cart_id or self.is_recording or "_cart_digest" in event:
+            self._receipts.append(sales.receipt(event, time))
         # An order that has neither a cart nor a time of its own must not advance the watermark.
         return watermark if cart_id or event.get("time") else self.progress.watermark
 

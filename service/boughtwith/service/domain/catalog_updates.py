@@ -17,8 +17,9 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from boughtwith.miner.catalog.catalog import Suspicion
+from boughtwith.miner.catalog.links import clean_link
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.events import Id, Time, describe
+from boughtwith.service.domain.events import Amount, Currency, Id, Time, describe
 
 _BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NO_OTHER_FIELDS = ConfigDict(extra="forbid")
@@ -57,6 +58,14 @@ def _in_order(pin: PinUpdate) -> PinUpdate:
     return pin
 
 
+def _as_stored(amount: float) -> float:
+    """Redis's Lua keeps 14 digits, and would otherwise see a change in each repeated update."""
+    return float(f"{amount:.14g}")
+
+
+Price = Annotated[Amount, AfterValidator(_as_stored)]
+Margin = Annotated[float, Field(ge=-limits.AMOUNT, le=limits.AMOUNT), AfterValidator(_as_stored)]
+Link = Annotated[str, Field(max_length=limits.LINK_LENGTH), AfterValidator(clean_link)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.NAME_LENGTH)]
 Pins = Annotated[
     list[
@@ -85,6 +94,11 @@ class Update(TypedDict, total=False):
     is_product: bool | None
     suspected: Suspicion | None
     unlisted: bool | None
+    price: Price | None
+    currency: Currency | None
+    image: Link | None
+    url: Link | None
+    margin: Margin | None
 
 
 UPDATE: TypeAdapter[Update] = TypeAdapter(Update)
