@@ -114,7 +114,7 @@ def test_only_an_answer_that_is_the_same_for_everyone_may_be_cached(shop):
 
 
 def test_a_misspelt_parameter_is_refused_but_not_a_trackers(shop):
-    added = "utm_source utm_term fbclid gclid msclkid _ _ga mc_cid srsltid ref v t cb site time"
+    added = "term callback utm_source utm_term fbclid gclid msclkid _ _ga mc_cid ref v t site time"
     query = "item=tea&" + "&".join(f"{name}=1" for name in added.split())
     assert shop.http.get(f"{PATH}?{query}").json() == shop.answer("tea", headers={})
     for wrong, right in {

@@ -330,6 +330,15 @@ def test_a_segment_update_restores_no_cancelled_order():
     ) == {()}
 
 
+def test_a_segment_update_leaves_a_restored_order_standing():
+    assert outcomes(
+        from_segment("Order Cancelled", 2, order_id="o"),
+        from_segment("Order Completed", 3, order_id="o", products=lines("ab")),
+        from_segment("Order Updated", 4, order_id="o", products=lines("ac")),
+        from_segment("Order Updated", 5, order_id="o", products=lines("ad")),
+    ) == {("ad",)}
+
+
 def test_shopifys_csv_agrees_with_its_webhooks_on_payment(tmp_path):
     paid = "paid authorized partially_paid pending expired voided partially_refunded refunded"
     rows, drafts = ["Name,Financial Status,Fulfillment Status,Created at,Lineitem name"], []

@@ -125,6 +125,22 @@ def test_a_cart_keeps_its_first_group_and_a_customers_carts_are_one_shopper(shop
     results = shop.results()
     groups = [(it.carts, it.shoppers, it.orders) for it in (results.shown, results.held_out)]
     assert groups == [(1, 1, 1), (2, 1, 1)]
+    [warning] = results.warnings
+    assert (warning.code, "1 of 2 orders" in warning.message) == ("crossed_groups", True)
+
+
+def test_a_held_out_cart_that_signs_in_and_sees_suggestions_is_warned_of(shop):
+    named = (f"customer-{number}" for number in range(100))
+    seeing = next(it for it in named if not visit_of("", shop.key.digest(it), HOLDOUT).held_out)
+    shop.ask(HELD)
+    for _ in range(3):
+        shop.ask(HELD, HELD, customer=seeing)
+        shop.results()
+    shop.send(order(cart=HELD))
+    results = shop.results()
+    assert (results.held_out.orders, results.totals.suggestions_bought) == (1, 0)
+    assert [warning.code for warning in results.warnings] == ["crossed_groups"]
+    assert len(shop.joiner._carts.answers) == 2
 
 
 def test_no_id_is_stored_and_forgetting_leaves_no_link(shop):
@@ -153,13 +169,34 @@ def test_a_shop_that_names_no_cart_stores_nothing_for_the_results(shop):
     [
         ({"items": ["a", {"item": "b", "price": -1}]}, r"items\[1\]\.price: "),
         ({"items": [{"price": 1}]}, r"items\[0\]\.item: "),
-        ({"total": "NaN"}, "total: "),
-        ({"currency": "euro"}, "currency: should be three letters"),
     ],
 )
-def test_unusable_money_is_refused_by_name(fields, cause):
+def test_an_unusable_line_is_refused_by_name(fields, cause):
     with pytest.raises(InvalidInputError, match=cause):
         parse_records(json.dumps(order() | fields).encode())
+
+
+@pytest.mark.parametrize("total", ["NaN", "12,50", -5, 1e13, {"amount": 5}, [5]])
+@pytest.mark.parametrize("is_logged", [False, True], ids=["api", "own producer"])
+def test_an_odd_total_or_currency_costs_no_order(shop, total, is_logged):
+    shop.ask(SHOWN, OTHER)
+    events = order(total=total, items=["cup"]), order("p", OTHER, currency=total)
+    if is_logged:
+        shop.consume([(None, json.dumps(event).encode()) for event in events])
+    else:
+        shop.send(*events)
+    results = shop.results()
+    assert outcome(results)[:2] == (2, {None: 10})
+    assert [warning.code for warning in results.warnings] == ["missing_totals"]
+
+
+def test_a_segment_edit_of_an_order_from_before_the_test_is_no_new_order(shop, monkeypatch):
+    monkeypatch.setattr(platforms, "START", int(time.time()))
+    shop.ask(SHOWN)
+    edit = platforms.track("Order Updated", order_id="o", products=[{"sku": "cup"}], cart_id=SHOWN)
+    [records], _, _ = parse_webhook(json.dumps(edit).encode(), segment.translate, "sku")
+    shop.consume(records)
+    assert shop.results().totals.orders == 0
 
 
 def deliveries(cart, total):

@@ -102,6 +102,20 @@ def test_one_enormous_order_is_capped_in_either_group(held_out):
     assert f"at most {cap.amount:,.2f} EUR" in " ".join(result.notes)
 
 
+@pytest.mark.parametrize("total", [1e7, 50, None])
+@pytest.mark.parametrize("others", [3, len(SHOP.orders)])
+def test_one_enormous_order_is_attributed_no_more_than_a_large_one(total, others):
+    orders = SHOP.orders[:others]
+    firm = JoinedOrder(DAY, False, "firm", total, "EUR", [Bought("cup", 1e7), Bought("jam", None)])
+    before, after = with_orders(orders), with_orders([*orders, firm])
+    exact = sum(line.revenue for order in orders for line in order.bought)
+    assert sum(one.amount for one in before.totals.attributed_revenue) == exact
+    [whole], [cups] = after.totals.attributed_revenue, after.best_products[0].attributed_revenue
+    assert cups.amount <= whole.amount
+    assert exact < whole.amount <= exact + max(50, *(order.total for order in orders))
+    assert ["Such orders: 1." in " ".join(it.notes) for it in (before, after)] == [False, True]
+
+
 def test_a_customer_with_many_orders_counts_once():
     many = [JoinedOrder(DAY, True, "firm", 40, "EUR")] * 500
     before, after = with_orders(SHOP.orders).uplift, with_orders([*SHOP.orders, *many]).uplift

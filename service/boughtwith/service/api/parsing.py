@@ -19,7 +19,7 @@ _IS_LIST = {
     field.alias or name: get_origin(field.annotation) is list
     for name, field in CartQuery.model_fields.items()
 }
-_TRACKERS = re.compile(r"_|[a-z]tm_|[a-z]+cl[a-z]*id$|site$|customid$")
+_TRACKERS = re.compile(r"_|[a-z]tm_|[a-z]+cl[a-z]*id$|(site|customid|term|callback)$")
 """Tracking parameters that are common, or that resemble an option."""
 _SPELL_CHECKED = 8
 """Unknown names in one query. Each check costs as much as an answer."""

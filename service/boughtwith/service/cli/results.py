@@ -10,7 +10,6 @@ from boughtwith.service.cli.operating import FormatOption
 from boughtwith.service.cli.options import DataDirOption
 from boughtwith.service.cli.terminal import out, printable, show_table, tell
 from boughtwith.service.importing.client import connect
-from boughtwith.service.importing.target import find_target
 from boughtwith.service.results.figures import amounts, estimate, span
 from boughtwith.service.results.models import ProductResult, Result, Results, Sales, Uplift
 
@@ -23,7 +22,7 @@ def results(
     """Show what suggestions sell and, with a hold-out, whether they raise revenue."""
     with connect(data_dir) as client:
         answer = client.call("GET", "/v1/admin/results")
-    if find_target(data_dir).unnamed_demo:
+    if answer["synthetic"]:
         tell("These results are synthetic: they come from the demo's made-up shoppers.")
     if output == "json":
         print(json.dumps(answer, indent=2))

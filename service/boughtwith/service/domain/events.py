@@ -11,6 +11,7 @@ from pydantic import (
     Discriminator,
     Field,
     GetPydanticSchema,
+    OnErrorOmit,
     TypeAdapter,
     ValidationError,
 )
@@ -84,6 +85,9 @@ AskedId = Annotated[str, _item_id("should be text or an integer")]
 """One that is only looked up. If no item could have it, it is simply unknown."""
 Key = Annotated[str, _first_of(_text(**_LENGTH), _INTEGER_ID, otherwise=_NOT_AN_ID)]
 """A cart's, an order's or an event's id."""
+KeyOrBlank = Annotated[
+    str, _first_of(_text(max_length=limits.ID_LENGTH), _INTEGER_ID, otherwise=_NOT_AN_ID)
+]
 
 
 def _guest(customer_id: Any, info: core_schema.ValidationInfo) -> None:
@@ -209,8 +213,9 @@ class Checkout(_OrderEvent):
     items: NotRequired[_Entries | None]
     updated_at: NotRequired[Time | None]
     customer_id: NotRequired[CustomerId]
-    total: NotRequired[Amount | None]
-    currency: NotRequired[Currency | None]
+    # What only the results need must never cost an order. They warn of totals that are missing.
+    total: NotRequired[OnErrorOmit[Amount | None]]
+    currency: NotRequired[OnErrorOmit[Currency | None]]
     # Stands for the `cart_id` that a webhook's order asked with. It closes no cart.
     _cart_digest: NotRequired[Annotated[int, Field(ge=0, lt=2**63)]]
     _amounts: NotRequired[_Amounts]

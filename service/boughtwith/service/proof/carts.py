@@ -18,7 +18,7 @@ CART = ["test", "cart"]
 
 _ID, _TIME = pl.Int64(), pl.Float64()
 _TABLES = {
-    # A cart's first answer, and those that showed it something new.
+    # A cart's first answer, its first as one of the other group, and those with something new.
     "answers": pl.Schema({"test": _ID, **ANSWER, "first": pl.Boolean()}),
     "customers": pl.Schema({"test": _ID, "shopper": _ID}),
     # These counts outlast the answers.
@@ -65,13 +65,17 @@ class Carts:
         new = new.with_row_index("row").with_columns(first=pl.struct(CART).is_first_distinct())
         firsts = new.filter("first").join(known, CART, how="anti", maintain_order="left")
         self._count_visits(firsts)
-        columns = *CART, "shopper", "held_out"
-        groups = pl.concat([known.filter("first").select(columns), firsts.select(columns)])
-        new = new.drop("shopper", "held_out").join(groups, CART, maintain_order="left")
-        items = self._newly_shown(new.filter(~pl.col("held_out")), known, orders)
+        origins = pl.concat([known.filter("first"), firsts], how="diagonal")
+        origins = origins.select(*CART, "shopper", began_held_out="held_out")
+        new = new.drop("shopper").join(origins, CART, maintain_order="left")
+        items = self._newly_shown(new.filter(~pl.col("began_held_out")), known, orders)
+        group = [*CART, "held_out"]
+        entries = new.unique(group, keep="first").join(known, group, how="anti")
         rows = new.drop("items").join(items, "row", how="left", maintain_order="left")
         rows = rows.with_columns(first=pl.col("row").is_in(firsts["row"].implode()))
-        rows = rows.filter(pl.col("first") | pl.col("items").is_not_null())
+        rows = rows.filter(
+            pl.col("row").is_in(entries["row"].implode()) | pl.col("items").is_not_null()
+        )
         self.extend("answers", rows.with_columns(pl.col("items").fill_null([])))
 
     def evict(self, ordered: pl.Series, now: float) -> None:

@@ -38,6 +38,8 @@ def records_of(
     answers = carts.answers_of(sales["cart"].drop_nulls())
     sales = join(sales, answers).with_row_index("number")
     bought = _bought(sales.drop_nulls("test"), answers, catalog)
+    groups = answers.group_by(CART).agg(groups=pl.col("held_out").n_unique())
+    crossed = sales.join(groups.filter(pl.col("groups") > 1), CART, how="semi")
     first_times = carts.first_times()
     for test in tests:
         if test.started not in first_times:
@@ -63,6 +65,7 @@ def records_of(
             shown=shown,
             unjoined=len(sales.filter(pl.col("test").is_null(), period)),
             dropped=test.dropped,
+            crossed=len(crossed.filter(its_own)),
         )
         yield test.started, records
 

@@ -21,6 +21,8 @@ _VERSION = pl.max_horizontal(_UPDATED, _TIME)
 _IS_FILLED = pl.col("size") > 0
 _IS_CANCELLATION = pl.col("source") == orders.CANCELLED
 _IMPORT, _AS_OF = pl.col("import_id"), pl.col("as_of")
+_ONLY_EDITS = (_IMPORT == LIVE) & (_UPDATED == 0)
+"""Such a row changes an order's items, and says nothing of whether the order stands."""
 _SALE = ["order", "sale"]
 _RANK = ["time", "updated", "import_id", "source", "revision", "size", "clock", "digest"]
 # Equal rows go to the newest chunk, so that every re-miner agrees which copy is spare.
@@ -69,7 +71,9 @@ def _needed(contested: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
     )
     ranked = standing.filter(~_IS_CANCELLATION)
     baskets = _latest_baskets(ranked)
-    cancelled = _cancelled_sales(baskets.filter("current"), cancellations)
+    placed = baskets.filter(_IS_FILLED).sort(_ONLY_EDITS, maintain_order=True)
+    placed = placed.filter(pl.struct(_SALE).is_first_distinct())
+    cancelled = _cancelled_sales(placed, cancellations)
     # A cancelled basket stays, so that later rows meet what they would have met in one merge.
     baskets = baskets.join(cancelled, _SALE, how="left").with_columns(
         current=pl.col("current") & pl.col("cancelled").is_null()
@@ -126,13 +130,14 @@ def _in_any_row(condition: pl.Expr) -> pl.Expr:
 def _latest_baskets(ranked: pl.DataFrame) -> pl.DataFrame:
     """An earlier row stays until a listed one follows, since one from a cart may be withdrawn.
 
-    A live row outlasts an imported one, which an import of an older file may yet replace.
+    A live row outlasts an imported one, which an import of an older file may yet replace. It also
+    outlasts a mere edit, since it may have restored the order.
     """
     is_listed = (pl.col("source") == orders.LISTED).cast(pl.Int32)
     return (
         ranked.filter(pl.struct("order", "time", "updated", "import_id").is_first_distinct())
         .with_columns(sale=pl.when(_HAS_ID).then(math.inf).otherwise(_TIME))
-        .filter(is_listed.cum_sum().over(*_SALE, "import_id") == is_listed)
+        .filter(is_listed.cum_sum().over(*_SALE, "import_id", _ONLY_EDITS.alias("edit")) == is_listed)
         .with_columns(current=_IS_FILLED & pl.struct(*_SALE, _IS_FILLED).is_first_distinct())
     )
 

@@ -41,7 +41,7 @@ class Verdict(BaseModel):
 
 
 class Caution(BaseModel):
-    code: Literal["uneven_groups", "few_joined", "dropped", "missing_totals"]
+    code: Literal["uneven_groups", "few_joined", "dropped", "crossed_groups", "missing_totals"]
     message: str
 
 
@@ -56,7 +56,9 @@ class Sales(BaseModel):
     carts: int = Field(description="In both groups.")
     orders: int = Field(description="Of those carts.")
     suggestions_bought: int
-    attributed_revenue: list[Money] = Field(description="What those sold for. It is not uplift.")
+    attributed_revenue: list[Money] = Field(
+        description="What those sold for, with enormous orders scaled down. It is not uplift."
+    )
 
 
 class Day(Sales):
@@ -95,3 +97,4 @@ class Results(Result):
     """The running test, and those before it."""
 
     earlier: list[Result] = Field(description="Newest first.")
+    synthetic: bool = Field(default=False, description="They come from the demo's shoppers.")

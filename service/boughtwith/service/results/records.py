@@ -50,3 +50,5 @@ class Records:
     """Checkouts of the test's period whose cart was not recorded, or that name none."""
     dropped: int = 0
     """Records of answers that were given up under overload."""
+    crossed: int = 0
+    """Orders whose cart was also answered as one of the other group."""

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
@@ -15,6 +16,7 @@ from boughtwith.service.results.models import (
     Result,
     Sales,
 )
+from boughtwith.service.results.outliers import scaled_down
 from boughtwith.service.results.records import JoinedOrder, Records, Visits
 from boughtwith.service.results.uplift import Sample, compare
 
@@ -24,6 +26,8 @@ Naming = Callable[[str], str | None]
 
 
 def summarise(records: Records, now: datetime, name_of: Naming = lambda _: None) -> Result:
+    orders, enormous = scaled_down(records.orders)
+    records = replace(records, orders=orders)
     shown, held_out = _group(records, held_out=False), _group(records, held_out=True)
     days = _days(records)
     comparison = compare(_sample(records, shown, held_out)) if records.holdout else None
@@ -34,7 +38,7 @@ def summarise(records: Records, now: datetime, name_of: Naming = lambda _: None)
         ended=records.ended,
         verdict=words.verdict(records, comparison, _days_running(records, days, now)),
         warnings=words.warnings(records, comparison),
-        notes=words.notes(comparison),
+        notes=words.notes(comparison, enormous),
         uplift=comparison.uplift if comparison else None,
         shown=shown,
         held_out=held_out,

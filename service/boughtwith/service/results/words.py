@@ -12,6 +12,7 @@ LONGEST_FORECAST_DAYS = 365
 FORECAST_FROM_ORDERS = 30
 LOW_JOINED_SHARE = 0.5
 JOINING_JUDGED_FROM_CHECKOUTS = 10
+CROSSED_SHARE = 0.05
 HOLDOUT = "BOUGHTWITH_HOLDOUT"
 
 
@@ -138,20 +139,33 @@ def warnings(records: Records, comparison: Comparison | None) -> list[Caution]:
             "alike, but the counts and the attributed revenue may be too low."
         )
         found.append(Caution(code="dropped", message=message))
+    if records.crossed > CROSSED_SHARE * joined:
+        message = (
+            f"The carts of {records.crossed:,} of {joined:,} orders were answered as both groups, "
+            "since their customer was named only later. They count in their first group, so the "
+            "effect looks smaller than it is. Name the customer from a cart's first request, or "
+            "in none."
+        )
+        found.append(Caution(code="crossed_groups", message=message))
     if missing := sum(order.total is None for order in records.orders):
         message = (
-            f"No total came with {missing:,} of {joined:,} orders. They count for conversion, and "
-            "not for revenue per cart or order value."
+            f"No total came with {missing:,} of {joined:,} orders, or none that is a number from "
+            "0. They count for conversion, and not for revenue per cart or order value."
         )
         found.append(Caution(code="missing_totals", message=message))
     return found
 
 
-def notes(comparison: Comparison | None) -> list[str]:
+def notes(comparison: Comparison | None, enormous_orders: int) -> list[str]:
     found = [
         "Attributed revenue is not uplift. It is what suggested products sold for, and some of "
         "them would have been bought anyway. Only a hold-out shows what suggestions add."
     ]
+    if enormous_orders:
+        found.append(
+            "In attributed revenue, an enormous order is scaled down to the size of a large "
+            f"ordinary one. Such orders: {enormous_orders:,}."
+        )
     if comparison is None:
         return found
     uplift = comparison.uplift

@@ -113,6 +113,15 @@ def is_recording(store: Store) -> bool:
     return bool(store.call("EXISTS", store.keys.proof.recording))
 
 
+def mark_synthetic(store: Store) -> None:
+    store.call("HSET", store.keys.proof.state, "synthetic", 1)
+
+
+def is_synthetic(store: Store) -> bool:
+    """Whether these are the demo's data."""
+    return bool(store.call("HEXISTS", store.keys.proof.state, "synthetic"))
+
+
 def read_tests(store: Store) -> list[Test]:
     """Those whose results may still change, oldest first."""
     shares = {int(test): float(share) for test, share in store.scan_hash(store.keys.proof.tests)}

@@ -5,17 +5,20 @@ import os
 import secrets
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
 from typing import TextIO
 
 import httpx
+from pydantic import SecretStr
 
 from boughtwith.service.api.hosting.server import listen
 from boughtwith.service.settings import Settings, variable
 from boughtwith.service.status.logging import Formatter
+from boughtwith.service.store.connection import Store
+from boughtwith.service.store.proof import mark_synthetic
 from boughtwith.service.up.addresses import local_url, reserve
 from boughtwith.service.up.child import Program
 from boughtwith.service.up.folder import TOKEN_NAMES, DataFolder
@@ -56,6 +59,9 @@ class Service:
         if self._redis:
             self.supervisor.start(self._redis)
             self.supervisor.wait_until(self._redis.is_ready)
+            if self.folder.is_demo:
+                with closing(Store(Settings(redis_url=SecretStr(self._redis.url)))) as store:
+                    mark_synthetic(store)
         for role, niceness in NICENESS.items():
             command = [*PYTHON_MODULE, "boughtwith.service", "run", role]
             self.supervisor.start(Program(role, command, self._environment, niceness))
@@ -84,8 +90,7 @@ def open_service(
         environment = role_environment(settings, folder, redis.url if redis else None)
         console, storefront = f"{url}/console", None
         if demo:  # This token is printed, so it opens only the synthetic shop, and only this run.
-            token = f"synthetic_{secrets.token_hex(16)}"  # The console tells a demo by this.
-            environment[variable("admin_token")] += f",{token}"
+            environment[variable("admin_token")] += f",{(token := secrets.token_hex(16))}"
             console += f"#token={token}"
             listener = stack.enter_context(listen(settings.host, 0))
             storefront = Storefront(listener, local_url(settings.host, listener.getsockname()[1]))

@@ -6,7 +6,7 @@ from boughtwith.service.api.context import Shared, admin_router
 from boughtwith.service.results.models import Result, Results
 from boughtwith.service.results.records import Records
 from boughtwith.service.results.report import summarise
-from boughtwith.service.store.proof import read_results, read_tests
+from boughtwith.service.store.proof import is_synthetic, read_results, read_tests
 
 router = admin_router("/v1/admin", "operators")
 
@@ -23,4 +23,8 @@ def results(context: Shared) -> Results:
         started, _, holdout, dropped = tests[-1]
         empty = Records(holdout, datetime.fromtimestamp(started / 1000, UTC), dropped=dropped)
         current = by_test.pop(started, None)
-    return Results(**dict(current or summarise(empty, now)), earlier=[*by_test.values()][::-1])
+    return Results(
+        **dict(current or summarise(empty, now)),
+        earlier=[*by_test.values()][::-1],
+        synthetic=is_synthetic(context.store),
+    )

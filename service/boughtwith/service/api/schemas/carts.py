@@ -3,19 +3,18 @@
 import time
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from boughtwith.miner.ranking import EmptyReason, Options, Pick, Request
 from boughtwith.miner.ranking.request import DEFAULTS, Fallback
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.events import AskedCustomer, AskedId, Key
+from boughtwith.service.domain.events import AskedCustomer, AskedId, KeyOrBlank
 
 _OPTIONS = frozenset(Options._fields)
 _ROUNDED = "Without a token, it is rounded to one significant digit."
 
 Items = Annotated[list[AskedId], Field(max_length=limits.BASKET_ITEMS, fail_fast=True)]
 Limit = Annotated[int, Field(ge=1, le=limits.SUGGESTIONS)]
-CartId = Annotated[Key | None, BeforeValidator(lambda given: None if given == "" else given)]
 
 
 class Cart(BaseModel):
@@ -46,7 +45,7 @@ class Cart(BaseModel):
     customer_signature: str | None = Field(
         None, description="The id's HMAC-SHA256 in hex, under the customer secret."
     )
-    cart_id: CartId = Field(
+    cart_id: KeyOrBlank | None = Field(
         None,
         description="Ties the answer to this cart's checkout, and decides its hold-out group. "
         "Blank means none.",

@@ -118,7 +118,8 @@ def translate(payload: Any, item_id: ItemId, secret: bytes = b"") -> Draft | Non
     # Known by the cart's id, each of a shopper's orders would replace the one before.
     event.update(type="checkout", order_id=properties.order_id or track.message_id, items=items)
     total = properties.revenue if properties.total is None else properties.total
-    cart = str(properties.cart_id or track.anonymous_id or "").strip()
+    # An edit is dated by itself, so with a cart it would pass an old order off as a new one.
+    cart = str(properties.cart_id or track.anonymous_id or "").strip() if verb != "updated" else ""
     event.update(sale_fields(properties.products or [], item_id, total, properties.currency, cart))
     if track.user_id != track.anonymous_id:  # some sites fill both for a guest
         event.update(customer_field(track.user_id))

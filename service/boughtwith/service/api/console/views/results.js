@@ -1,6 +1,6 @@
 // What suggestions sell, and whether they earn more than a hold-out. The words are the service's.
 
-import { call, savedToken } from "../api.js";
+import { call } from "../api.js";
 import { h } from "../dom.js";
 import { feed } from "../feed.js";
 import { change, count, days, money, nameOf, percent, utcDay, whole } from "../format.js";
@@ -71,8 +71,7 @@ export function open(life) {
     draw,
     everyMs: 60_000,
   });
-  const demo = savedToken().startsWith("synthetic_") ? [notice("info", SYNTHETIC)] : [];
-  return { content: [...demo, region], ask };
+  return { content: [region], ask };
 }
 
 function draw(running, asked) {
@@ -80,6 +79,7 @@ function draw(running, asked) {
   const { state, headline, detail } = test.verdict;
   const explanation = h("p", withCode(detail));
   return [
+    running.synthetic && notice("info", SYNTHETIC),
     test !== running &&
       h(
         "p",
