@@ -34,7 +34,7 @@ def measure(shop, carts):
         named = [f"cart-{number}" for number in range(start, start + CARTS_A_FLUSH)]
         began = time.thread_time()
         for cart, shown in zip(named, answers, strict=True):
-            recorder.note(recorder.visit(cart), shown)
+            recorder.note(cart, 0, [] if recorder.holds_out(cart, 0) else shown)
         recorder.flush()
         recording += time.thread_time() - began
         shop.send(*(order(cart, cart) for cart in named[::CARTS_AN_ORDER]))

@@ -10,7 +10,7 @@ import polars as pl
 from boughtwith.service.api.routes.results import results
 from boughtwith.service.consumer.partition import Partition
 from boughtwith.service.domain import limits, sales
-from boughtwith.service.domain.visits import visit_of
+from boughtwith.service.domain.visits import is_held_out
 from boughtwith.service.event_log.interface import Batch, Record
 from boughtwith.service.ingest.batches import parse_records
 from boughtwith.service.proof import joiner
@@ -26,7 +26,7 @@ HOLDOUT = 0.5
 
 def carts(number, *, held_out, prefix="cart-"):
     named = (f"{prefix}{n}" for n in count())
-    fitting = (cart for cart in named if visit_of(cart, 0, HOLDOUT).held_out == held_out)
+    fitting = (cart for cart in named if is_held_out(cart, 0, HOLDOUT) == held_out)
     return [next(fitting) for _ in range(number)]
 
 
@@ -61,9 +61,9 @@ class Shop:
 
     def ask(self, *cart_ids, shown=("cup", "pot"), customer=None, worker=None):
         worker = worker or self.recorder
+        known = self.key.digest(customer) if customer else 0
         for cart in cart_ids:
-            visit = worker.visit(cart, self.key.digest(customer) if customer else 0)
-            worker.note(visit, [] if visit.held_out else shown)
+            worker.note(cart, known, [] if worker.holds_out(cart, known) else shown)
         worker.flush()
 
     def send(self, *events):

@@ -8,7 +8,7 @@ from itertools import permutations
 import pytest
 
 from boughtwith.service.domain.errors import InvalidInputError
-from boughtwith.service.domain.visits import digest, shopper_of, visit_of
+from boughtwith.service.domain.visits import digest, is_held_out, shopper_of
 from boughtwith.service.ingest.batches import parse_records, parse_webhook
 from boughtwith.service.ingest.webhooks import segment, shopify, woocommerce
 from boughtwith.service.store.catalog import update_catalog
@@ -115,7 +115,7 @@ def test_a_line_without_a_price_takes_the_catalogues_in_the_same_currency(shop):
 
 def test_a_cart_keeps_its_first_group_and_a_customers_carts_are_one_shopper(shop):
     named = (f"customer-{number}" for number in range(100))
-    held = next(it for it in named if visit_of("", shop.key.digest(it), HOLDOUT).held_out)
+    held = next(it for it in named if is_held_out("", shop.key.digest(it), HOLDOUT))
     shop.ask(SHOWN)
     shop.ask(SHOWN, OTHER, customer=held)
     shop.save()
@@ -131,7 +131,7 @@ def test_a_cart_keeps_its_first_group_and_a_customers_carts_are_one_shopper(shop
 
 def test_a_held_out_cart_that_signs_in_and_sees_suggestions_is_warned_of(shop):
     named = (f"customer-{number}" for number in range(100))
-    seeing = next(it for it in named if not visit_of("", shop.key.digest(it), HOLDOUT).held_out)
+    seeing = next(it for it in named if not is_held_out("", shop.key.digest(it), HOLDOUT))
     shop.ask(HELD)
     for _ in range(3):
         shop.ask(HELD, HELD, customer=seeing)
@@ -176,7 +176,7 @@ def test_an_unusable_line_is_refused_by_name(fields, cause):
         parse_records(json.dumps(order() | fields).encode())
 
 
-@pytest.mark.parametrize("total", ["NaN", "12,50", -5, 1e13, {"amount": 5}, [5]])
+@pytest.mark.parametrize("total", ["Infinity", "12,50", -5, 1e13, {"amount": 5}, [5]])
 @pytest.mark.parametrize("is_logged", [False, True], ids=["api", "own producer"])
 def test_an_odd_total_or_currency_costs_no_order(shop, total, is_logged):
     shop.ask(SHOWN, OTHER)

@@ -51,7 +51,7 @@ def test_without_room_both_groups_lose_alike_and_a_dropped_cart_stays_out(shop, 
     assert 15_000 <= dropped < 16_000
     monkeypatch.setattr(limits, "WAITING_ANSWER_BYTES", 2**25)
     # Only those who were shown something ask again.
-    again = [cart for cart in named if not shop.recorder.visit(cart).held_out]
+    again = [cart for cart in named if not shop.recorder.holds_out(cart, 0)]
     for start in range(0, len(again), 1_000):
         shop.ask()
         shop.ask(*again[start : start + 1_000])

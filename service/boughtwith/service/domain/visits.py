@@ -1,19 +1,11 @@
 """What stands for a cart in the results, and which group it is in."""
 
 from hashlib import blake2b
-from typing import NamedTuple
 
 _HASH = blake2b(person=b"visit", digest_size=8)
 _GROUP_BITS = 32
 _PLACES = 2**_GROUP_BITS
 DRAWS = 2**31
-
-
-class Visit(NamedTuple):
-    cart: int
-    shopper: int
-    """Stands for the customer if one is known, and is otherwise the same as `cart`."""
-    held_out: bool
 
 
 def digest(name: str) -> int:
@@ -27,10 +19,15 @@ def shopper_of(customer: int) -> int:
     return digest(f" {customer}")  # No cart's id starts with a space.
 
 
-def visit_of(cart_id: str, customer: int, holdout: float) -> Visit:
+def visit_of(cart_id: str, customer: int, holdout: float) -> tuple[int, int, bool]:
+    """The cart, its shopper, and whether that is held out. A guest's shopper is the cart."""
     cart = digest(cart_id)
     shopper = shopper_of(customer) if customer else cart
-    return Visit._make((cart, shopper, shopper % _PLACES < holdout * _PLACES))
+    return cart, shopper, shopper % _PLACES < holdout * _PLACES
+
+
+def is_held_out(cart_id: str, customer: int, holdout: float) -> bool:
+    return visit_of(cart_id, customer, holdout)[-1]
 
 
 def draw_of(shopper: int) -> int:

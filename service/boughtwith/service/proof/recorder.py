@@ -4,16 +4,16 @@ import threading
 import time
 import zlib
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import repeat
 
 import polars as pl
 from pydantic_core import to_json
 
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.customers import NOBODY
 from boughtwith.service.domain.errors import UnavailableError
-from boughtwith.service.domain.visits import DRAWS, Visit, draw_of, visit_of
+from boughtwith.service.domain.visits import DRAWS, draw_of, is_held_out, visit_of
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.proof import REPORT_SECONDS, add_answers, report_share
 
@@ -54,7 +54,7 @@ class _Dropped:
 class Recorder:
     def __init__(self, holdout: float, store: Store) -> None:
         self._holdout, self._store = holdout, store
-        self._waiting: deque[tuple[int, int, bool, float, Sequence[str]]] = deque()
+        self._waiting: deque[tuple[str, int, float, tuple[str, ...]]] = deque()
         self._batch = b""
         self._out: _Dropped | None = None
         self._dropped = self._reported = 0
@@ -65,22 +65,27 @@ class Recorder:
     def start(self) -> None:
         self._thread.start()
 
-    def visit(self, cart_id: str, customer: int = NOBODY) -> Visit:
+    def holds_out(self, cart_id: str, customer: int) -> bool:
         """`customer` is the digest of one whom the caller may name."""
-        return visit_of(cart_id, customer, self._holdout)
+        return self._holdout > 0 and is_held_out(cart_id, customer, self._holdout)
 
-    def note(self, visit: Visit, shown: Sequence[str]) -> None:
-        """Once half the room is taken, ever fewer shoppers are recorded."""
+    def note(self, cart_id: str, customer: int, shown: Iterable[str]) -> None:
+        """Once half the room is taken, ever fewer shoppers are recorded.
+
+        The ids are hashed in the flush, where one loop does it faster than each request could.
+        """
         if self._out or 2 * len(self._waiting) > limits.WAITING_ANSWERS:
             room = 2 - 2 * len(self._waiting) / limits.WAITING_ANSWERS
-            draw, out = draw_of(visit.shopper), self._out or _Dropped()
+            _, shopper, _ = visit_of(cart_id, customer, self._holdout)
+            draw, out = draw_of(shopper), self._out or _Dropped()
             if draw >= room * DRAWS or draw in out:
                 out.add(draw)
                 self._out = out
                 self._dropped += 1
                 return
         # The garbage collector soon stops looking at tuples, and would go through lists each time.
-        self._waiting.append((*visit, time.time(), tuple(shown[: limits.RECORDED_SUGGESTIONS])))
+        items = tuple(shown)[: limits.RECORDED_SUGGESTIONS]
+        self._waiting.append((cart_id, customer, time.time(), items))
 
     def flush(self) -> None:
         """What Redis doesn't take goes on waiting. A batch that is stored twice counts once."""
@@ -105,7 +110,9 @@ class Recorder:
         count = min(len(self._waiting), _BATCH_ANSWERS)
         if not (answers := [self._waiting.popleft() for _ in range(count)]):
             return b""
-        columns = dict(zip(ANSWER, zip(*answers, strict=True), strict=True))
+        cart_ids, customers, times, items = zip(*answers, strict=True)
+        visits = map(visit_of, cart_ids, customers, repeat(self._holdout))
+        columns = dict(zip(ANSWER, (*zip(*visits, strict=True), times, items), strict=True))
         return zlib.compress(to_json(columns), 1)
 
     def _run(self) -> None:

@@ -134,10 +134,11 @@ def _latest_baskets(ranked: pl.DataFrame) -> pl.DataFrame:
     outlasts a mere edit, since it may have restored the order.
     """
     is_listed = (pl.col("source") == orders.LISTED).cast(pl.Int32)
+    alike: list[str | pl.Expr] = [*_SALE, "import_id", _ONLY_EDITS.alias("only_edits")]
     return (
         ranked.filter(pl.struct("order", "time", "updated", "import_id").is_first_distinct())
         .with_columns(sale=pl.when(_HAS_ID).then(math.inf).otherwise(_TIME))
-        .filter(is_listed.cum_sum().over(*_SALE, "import_id", _ONLY_EDITS.alias("edit")) == is_listed)
+        .filter(is_listed.cum_sum().over(alike) == is_listed)
         .with_columns(current=_IS_FILLED & pl.struct(*_SALE, _IS_FILLED).is_first_distinct())
     )
 

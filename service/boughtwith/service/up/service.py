@@ -46,6 +46,7 @@ class Service:
     console_url: str = field(repr=False)
     storefront: Storefront | None
     supervisor: Supervisor
+    _settings: Settings = field(repr=False)
     _environment: dict[str, str] = field(repr=False)
     _redis: PrivateRedis | None
     _address_file: TextIO
@@ -60,7 +61,8 @@ class Service:
             self.supervisor.start(self._redis)
             self.supervisor.wait_until(self._redis.is_ready)
             if self.folder.is_demo:
-                with closing(Store(Settings(redis_url=SecretStr(self._redis.url)))) as store:
+                private = {"redis_url": SecretStr(self._redis.url)}
+                with closing(Store(self._settings.model_copy(update=private))) as store:
                     mark_synthetic(store)
         for role, niceness in NICENESS.items():
             command = [*PYTHON_MODULE, "boughtwith.service", "run", role]
@@ -97,7 +99,7 @@ def open_service(
             origins = filter(None, (settings.cors_origins, storefront.url.lower()))
             environment[variable("cors_origins")] = ",".join(origins)
         yield Service(
-            folder, url, console, storefront, supervisor, environment, redis, address_file
+            folder, url, console, storefront, supervisor, settings, environment, redis, address_file
         )
 
 

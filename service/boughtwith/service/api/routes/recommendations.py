@@ -6,6 +6,7 @@ before them. The router only describes the routes for the OpenAPI document.
 
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from time import perf_counter
 from typing import Annotated, Any
 
@@ -29,7 +30,6 @@ from boughtwith.service.api.schemas import carts
 from boughtwith.service.api.schemas.carts import Cart, CartQuery
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.customers import NOBODY
-from boughtwith.service.domain.visits import Visit
 from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.status.metrics.traffic import Traffic
 
@@ -42,6 +42,7 @@ _BYTES_A_MICROSECOND = 12
 """How fast a request is parsed, at worst."""
 _JSON = b"content-type", b"application/json"
 _DETAILS_SIZE = 4
+_ITEM = attrgetter("item")
 _HELD_OUT = Answer([], [], [], "held_out")
 _TOKEN_IS_OPTIONAL: dict[str, Any] = {"security": [{}, {"HTTPBearer": []}]}
 _PARSERS: dict[tuple[str, str | None], Callable[[bytes], Any]] = {
@@ -117,11 +118,11 @@ class Front:
         except Exception:
             traffic.note_request(path, "500", perf_counter() - started)
             raise
-        for _, answer, visit in replies:
+        for _, answer, cart_id, customer in replies:
             if answer.reason:
                 traffic.note_empty_answer(answer.reason)
-            if visit and method != "HEAD":
-                context.recorder.note(visit, [line.item for line in answer.lines])
+            if cart_id and method != "HEAD":
+                context.recorder.note(cart_id, customer, map(_ITEM, answer.lines))
         caching, is_known = ([NO_STORE], False) if is_private else shareable(body, scope["headers"])
         if is_known:
             status, headers, body = 304, caching, b""
@@ -133,20 +134,19 @@ class Front:
 
     async def _reply(
         self, context: Context, cart: Cart, exact: bool
-    ) -> tuple[bytes, Answer, Visit | None]:
-        """The caller records the visit, once it is sure that the answer will be sent."""
+    ) -> tuple[bytes, Answer, str | None, int]:
+        """The caller records the cart and its customer, once the answer is sure to be sent."""
         request = cart.as_request() if exact else with_rounded_thresholds(cart.as_request())
-        customer, visit, details = NOBODY, None, cart.details
+        customer, cart_id, details = NOBODY, cart.cart_id, cart.details
         if cart.customer_id and (customer := named_customer(cart, context, trusted=exact)):
             request = request._replace(history=await history_of(customer, context, self._traffic))
-        if cart.cart_id:
-            visit = context.recorder.visit(cart.cart_id, customer)
+        held_out = cart_id and context.recorder.holds_out(cart_id, customer)
         # A held-out cart waits in the same queue, so that overload refuses both groups alike.
         size = size_of(request) + (_DETAILS_SIZE * len(request.items) if details else 0)
         answer, body = await self._queues.run(
-            size, _written, context.rules, request, exact, details, visit and visit.held_out
+            size, _written, context.rules, request, exact, details, held_out
         )
-        return body, answer, visit
+        return body, answer, cart_id, customer
 
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, status = perf_counter(), 500
