@@ -60,6 +60,9 @@ class Settings(BaseSettings):
     """Allows sending events, and nothing else. It may be a list too."""
     read_token: SecretStr | None = None
     """For a shop's own servers: gets exact figures with recommendations. It may be a list too."""
+    merchandiser_token: SecretStr | None = None
+    """`name:token`, or several separated by commas. The token alone lets that person see and
+    correct suggestions, but not touch orders, versions or customers."""
     metrics_token: SecretStr | None = None
     """Allows reading all of [`/metrics`](monitoring.md), and nothing else. It may be a list too."""
     customer_secret: SecretStr | None = None

@@ -119,8 +119,8 @@ def test_only_the_read_and_admin_tokens_get_exact_figures_and_a_wrong_one_is_ref
 def test_every_listed_token_is_accepted_in_its_own_role():
     tokens = Tokens(Settings(admin_token="new, old,", ingest_token="a,b"))
     tried = ["new", "old", "a", "b", "", "a,b", "ne", "é"]
-    assert list(filter(tokens.is_admin, tried)) == ["new", "old"]
-    assert list(filter(tokens.may_ingest, tried)) == ["new", "old", "a", "b"]
+    roles = [tokens.owner(token).role for token in tried]
+    assert roles == ["admin"] * 2 + ["ingest"] * 2 + ["anyone"] * 4
 
 
 @pytest.mark.parametrize(

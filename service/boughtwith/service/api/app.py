@@ -80,6 +80,7 @@ def create_app(settings: Settings) -> ASGIApp:
         summary="What is frequently bought with the items in a cart.",
         version=version("boughtwith"),
         lifespan=lifespan,
+        servers=[{"url": "."}],  # Relative, so that a proxy's path prefix is kept.
         docs_url=None,
         redoc_url=None,
         exception_handlers=dict.fromkeys(REFUSED, _refuse),
@@ -88,6 +89,7 @@ def create_app(settings: Settings) -> ASGIApp:
         recommendations.router,
         events.router,
         webhooks.router,
+        admin.viewing,
         admin.router,
         browsing.router,
         catalog.router,

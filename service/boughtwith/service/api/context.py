@@ -1,14 +1,17 @@
 """What the routes share: the worker's connections, and who may call what."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from boughtwith.service.api.describing import problems
-from boughtwith.service.api.tokens import Tokens
+from boughtwith.service.api.tokens import Tokens, unauthorized
+from boughtwith.service.domain.callers import Caller, Role
 from boughtwith.service.domain.customers import CustomerKey
 from boughtwith.service.event_log.interface import EventLog
 from boughtwith.service.ingest.appender import Appender
@@ -19,6 +22,12 @@ from boughtwith.service.recommend.search import ProductSearch
 from boughtwith.service.settings import Settings
 from boughtwith.service.status.metrics.shop import ShopMetrics
 from boughtwith.service.store.connection import Store
+
+_TOKENS = {
+    "admin": "the admin token",
+    "merchandiser": "a merchandiser's token",
+    "ingest": "the ingest token",
+}
 
 
 @dataclass(frozen=True)
@@ -47,18 +56,41 @@ Shared = Annotated[Context, Depends(_context)]
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-async def require_ingest(context: Shared, bearer: Bearer) -> None:
-    if not (bearer and context.tokens.may_ingest(bearer.credentials)):
-        detail = "The token is wrong." if bearer else "Send a token: Authorization: Bearer TOKEN."
-        raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+async def _caller(context: Shared, bearer: Bearer) -> Caller:
+    if not bearer:
+        raise unauthorized("Send a token: Authorization: Bearer TOKEN.")
+    caller = context.tokens.owner(bearer.credentials)
+    if caller.role not in _TOKENS:
+        raise unauthorized("The token is wrong.")
+    return caller
 
 
-async def require_admin(context: Shared, bearer: Bearer) -> None:
-    await require_ingest(context, bearer)
-    if not (bearer and context.tokens.is_admin(bearer.credentials)):
-        raise HTTPException(403, "This needs the admin token, not the ingest token.")
+Who = Annotated[Caller, Depends(_caller)]
 
 
-def admin_router(prefix: str, tag: str) -> APIRouter:
-    dependencies, responses = [Depends(require_admin)], problems(401, 403, 422, 503)
+def allow(who: Caller, *roles: Role) -> None:
+    """Refuse anyone but these roles and the admin."""
+    if who.role not in ("admin", *roles):
+        needed = " or ".join(_TOKENS[role] for role in ("admin", *roles))
+        raise HTTPException(403, f"This needs {needed}, not {_TOKENS[who.role]}.")
+
+
+async def require_ingest(who: Who) -> None:
+    allow(who, "ingest")
+
+
+async def require_merchandiser(who: Who) -> None:
+    allow(who, "merchandiser")
+
+
+async def require_admin(who: Who) -> None:
+    allow(who)
+
+
+def _router(guard: Callable[[Caller], Awaitable[None]], prefix: str, tag: str) -> APIRouter:
+    dependencies, responses = [Depends(guard)], problems(401, 403, 422, 503)
     return APIRouter(prefix=prefix, tags=[tag], dependencies=dependencies, responses=responses)
+
+
+admin_router = partial(_router, require_admin)
+merchandiser_router = partial(_router, require_merchandiser)

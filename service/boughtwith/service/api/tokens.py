@@ -1,86 +1,95 @@
-"""Which tokens the API accepts."""
+"""Which tokens the API accepts, and whose each one is."""
 
 import hashlib
 import hmac
+from collections.abc import Iterator
+from typing import get_args
 
 from fastapi import HTTPException, Request
 from pydantic import SecretStr
 
+from boughtwith.service.domain.callers import ANYONE, WEBHOOK, Caller, Role
 from boughtwith.service.domain.errors import SettingsError
 from boughtwith.service.settings import Settings, split_list, variable
 
-_KINDS = "admin_token", "ingest_token", "read_token", "metrics_token"
+_ROLES: tuple[Role, ...] = "admin", "ingest", "read", "metrics", "merchandiser"
 
 
 class Tokens:
     """Digests are compared, so that the time taken shows neither a token's text nor its length."""
 
     def __init__(self, settings: Settings) -> None:
-        digests = _digests_by_kind(settings)
-        for kind in ("admin_token", "ingest_token"):
-            if not digests[kind]:
-                raise SettingsError(f"{variable(kind)} is not set.")
-        self._admin = digests["admin_token"]
-        self._ingesting = self._admin | digests["ingest_token"]
-        self._reading = self._admin | digests["read_token"]
-        self._known = self._ingesting | digests["metrics_token"]
+        self._callers = _callers_by_digest(settings)
+        for role in ("admin", "ingest"):
+            if Caller(role, role) not in self._callers.values():
+                raise SettingsError(f"{variable(f'{role}_token')} is not set.")
         self.metrics_readers = MetricsReaders(settings)
 
-    def is_admin(self, token: str) -> bool:
-        return _is_among(token, self._admin)
+    def owner(self, token: str) -> Caller:
+        return _owner(token, self._callers)
 
-    def may_ingest(self, token: str) -> bool:
-        return _is_among(token, self._ingesting)
-
-    def gets_exact_figures(self, authorization: str) -> bool:
+    def cart_caller(self, authorization: str) -> Caller:
         """Another scheme counts as no token: behind a site's password, browsers send `Basic`."""
         scheme, _, token = authorization.partition(" ")
         if scheme.lower() != "bearer":
-            return False
-        if _is_among(token.strip(), self._reading):
-            return True
-        if not _is_among(token.strip(), self._known):
-            detail = "The token is wrong. Send the read or the admin token, or none."
-            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
-        return False
+            return ANYONE
+        if (caller := self.owner(token.strip())) is ANYONE:
+            raise unauthorized("The token is wrong. Send the read or the admin token, or none.")
+        return caller
 
 
 class MetricsReaders:
     """Both tokens are optional, since a consumer or re-miner needs neither."""
 
     def __init__(self, settings: Settings) -> None:
-        digests = _digests_by_kind(settings)
-        self._accepted = digests["metrics_token"] | digests["admin_token"]
+        self._callers = _callers_by_digest(settings)
 
     def admit(self, request: Request) -> bool:
         """Whether the caller may see every figure. One who sends no token sees the open ones."""
         if (header := request.headers.get("Authorization")) is None:
             return False
         scheme, _, token = header.partition(" ")
-        if scheme.lower() != "bearer" or not _is_among(token.strip(), self._accepted):
-            detail = "This needs the metrics or the admin token."
-            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+        role = _owner(token.strip(), self._callers).role
+        if scheme.lower() != "bearer" or role not in ("metrics", "admin"):
+            raise unauthorized("This needs the metrics or the admin token.")
         return True
 
 
-def _digests_by_kind(settings: Settings) -> dict[str, frozenset[bytes]]:
-    digests: dict[str, frozenset[bytes]] = {}
-    for kind in _KINDS:
-        secret: SecretStr | None = getattr(settings, kind)
-        tokens = split_list(secret.get_secret_value() if secret else "")
-        if not all(token.isascii() and token.isprintable() for token in tokens):
-            raise SettingsError(f"{variable(kind)} must be printable ASCII.")
-        listed = frozenset(map(_digest, tokens))
-        if any(listed & earlier for earlier in digests.values()):
-            raise SettingsError(f"{variable(kind)} must differ from every other kind of token.")
-        digests[kind] = listed
-    return digests
+def unauthorized(detail: str) -> HTTPException:
+    return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+
+
+def _callers_by_digest(settings: Settings) -> dict[bytes, Caller]:
+    callers: dict[bytes, Caller] = {}
+    for role in _ROLES:
+        name = variable(f"{role}_token")
+        for token, caller in _listed(getattr(settings, f"{role}_token"), role):
+            if not (token.isascii() and token.isprintable()):
+                raise SettingsError(f"{name} must be printable ASCII.")
+            if callers.setdefault(_digest(token), caller) != caller:
+                raise SettingsError(f"{name} must differ from every other role's or name's token.")
+    return callers
+
+
+def _listed(secret: SecretStr | None, role: Role) -> Iterator[tuple[str, Caller]]:
+    for entry in split_list(secret.get_secret_value() if secret else ""):
+        if role != "merchandiser":
+            yield entry, Caller(role, role)
+            continue
+        name, _, token = map(str.strip, entry.partition(":"))
+        setting = variable("merchandiser_token")
+        if not (name and name.isprintable() and token):
+            raise SettingsError(f"{setting} must be name:token, or several separated by commas.")
+        if name.lower() in (*get_args(Role), WEBHOOK) and name.lower() != role:
+            raise SettingsError(f"{setting}: the list of changes uses {name!r}. Pick another name.")
+        yield token, Caller(name, role)
 
 
 def _digest(token: str) -> bytes:
     return hashlib.sha256(token.encode()).digest()
 
 
-def _is_among(token: str, accepted: frozenset[bytes]) -> bool:
+def _owner(token: str, callers: dict[bytes, Caller]) -> Caller:
     given = _digest(token)
-    return sum(hmac.compare_digest(given, digest) for digest in accepted) > 0
+    found = [caller for digest, caller in callers.items() if hmac.compare_digest(given, digest)]
+    return found[0] if found else ANYONE

@@ -11,9 +11,10 @@ from fastapi import HTTPException, Query, Response
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from boughtwith.service.api.context import Context, Shared, admin_router
+from boughtwith.service.api.context import Context, Shared, Who, admin_router, merchandiser_router
 from boughtwith.service.api.describing import problems
 from boughtwith.service.domain import limits
+from boughtwith.service.domain.callers import Role
 from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.domain.progress import Reason
 from boughtwith.service.status.history import as_history
@@ -27,6 +28,7 @@ from boughtwith.service.store.rules.rollback import roll_back
 from boughtwith.service.store.rules.versions import live_version
 
 router = admin_router("/v1/admin", "operators")
+viewing = merchandiser_router("/v1/admin", "operators")
 
 _WAIT_SECONDS = 900
 _NO_MINER_SECONDS = 30
@@ -42,13 +44,24 @@ class Rejected(BaseModel):
     key: str | None = Field(description="The cart's or order's id, if it could be read.")
 
 
-@router.get("/status")
+class Me(BaseModel):
+    name: str
+    role: Role
+
+
+@viewing.get("/me")
+async def me(who: Who) -> Me:
+    """Whose the token is."""
+    return Me(name=who.name, role=who.role)
+
+
+@viewing.get("/status")
 def status(context: Shared) -> Status:
     """The live rules, how the events are getting on, and what needs attention."""
     return read_status(context.settings, context.store, context.rules, ask_log(context.log))
 
 
-@router.get("/history")
+@viewing.get("/history")
 def history(context: Shared) -> History:
     """The main figures of the status over the last hour."""
     return as_history(read_readings(context.store))

@@ -11,7 +11,7 @@ from boughtwith.miner.catalog.catalog import BLANK
 from boughtwith.miner.ranking import Recommender
 from boughtwith.miner.ranking.neighbours import neighbours_of
 from boughtwith.miner.ranking.pages import Listed, Sort, page_of_rules
-from boughtwith.service.api.context import Context, Shared, require_admin
+from boughtwith.service.api.context import Context, Shared, require_merchandiser
 from boughtwith.service.api.describing import problems
 from boughtwith.service.api.schemas.browsing import (
     Counted,
@@ -32,7 +32,7 @@ from boughtwith.service.status.held_back import HeldBack, held_back
 router = APIRouter(
     prefix="/v1/admin",
     tags=["merchandisers"],
-    dependencies=[Depends(require_admin)],
+    dependencies=[Depends(require_merchandiser)],
     responses=problems(401, 403, 422, 503),
 )
 

@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from boughtwith.miner.baskets.item_ids import clean_id
 from boughtwith.service.api.bodies import read_body
-from boughtwith.service.api.context import Shared, admin_router
+from boughtwith.service.api.context import Shared, merchandiser_router
 from boughtwith.service.api.describing import problems
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import Update
@@ -19,7 +19,7 @@ from boughtwith.service.ingest.batches import parse_updates
 from boughtwith.service.store.catalog import read_entry, update_catalog
 from boughtwith.service.store.imports import read_imports
 
-router = admin_router("/v1/admin/catalog", "merchandisers")
+router = merchandiser_router("/v1/admin/catalog", "merchandisers")
 
 _UPDATE = {"$ref": "#/components/schemas/Update"}
 _BODY = {

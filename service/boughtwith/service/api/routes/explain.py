@@ -18,7 +18,7 @@ from boughtwith.miner.ranking.explain import (
 )
 from boughtwith.miner.ranking.history import History
 from boughtwith.service.api.bodies import json_body, read_body
-from boughtwith.service.api.context import Shared, require_admin
+from boughtwith.service.api.context import Shared, Who, require_merchandiser
 from boughtwith.service.api.customers import history_of, named_customer
 from boughtwith.service.api.describing import problems
 from boughtwith.service.api.parsing import parse_cart
@@ -28,7 +28,7 @@ from boughtwith.service.domain import limits
 from boughtwith.service.domain.events import Id
 from boughtwith.service.recommend.live import Served
 
-router = APIRouter(tags=["operators"], dependencies=[Depends(require_admin)])
+router = APIRouter(tags=["operators"], dependencies=[Depends(require_merchandiser)])
 
 
 class Question(Cart):
@@ -75,11 +75,11 @@ class Explanation(BaseModel):
     responses=problems(401, 403, 413, 422, 503),
     openapi_extra=json_body(Question),
 )
-async def explain_cart(request: Request, context: Shared) -> Response:
+async def explain_cart(request: Request, context: Shared, who: Who) -> Response:
     """A cart's answer, every matching rule with its counts, and why an item is missing."""
     body = await read_body(request.receive, limits.CART_BODY_BYTES, limits.CART_BRACKETS)
     question = parse_cart(Question, body)
-    customer = named_customer(question, context, trusted=True)
+    customer = named_customer(question, context, trusted=who.may_name_customers)
     history = await history_of(customer, context, request.app.state.traffic) if customer else ()
     written = await run_in_threadpool(lambda: explain(context.rules.caught_up(), question, history))
     return Response(written, media_type="application/json")

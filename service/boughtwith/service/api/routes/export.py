@@ -11,13 +11,13 @@ from fastapi.responses import StreamingResponse
 
 from boughtwith.miner.ranking import Options, Request
 from boughtwith.miner.ranking.request import DEFAULTS, Fallback
-from boughtwith.service.api.context import Shared, admin_router
+from boughtwith.service.api.context import Shared, merchandiser_router
 from boughtwith.service.api.describing import problems
 from boughtwith.service.api.render import describer, render
 from boughtwith.service.api.schemas.carts import Limit
 from boughtwith.service.recommend.live import Served
 
-router = admin_router("/v1/admin/export", "merchandisers")
+router = merchandiser_router("/v1/admin/export", "merchandisers")
 
 _JSON_LINES = "application/x-ndjson"
 _TURN_SECONDS = 0.001

@@ -10,9 +10,9 @@ from starlette.concurrency import run_in_threadpool
 
 from boughtwith.service.api.bodies import json_body, read_body
 from boughtwith.service.api.context import (
-    Bearer,
     Context,
     Shared,
+    Who,
     admin_router,
     require_admin,
     require_ingest,
@@ -58,7 +58,7 @@ class KnownItems(BaseModel):
 
 
 @sending.post("", status_code=201, openapi_extra=json_body(Description))
-async def begin_import(request: Request, context: Shared, bearer: Bearer) -> Begun:
+async def begin_import(request: Request, context: Shared, who: Who) -> Begun:
     """Give an import its id, which its events then carry as `_import`.
 
     A catalogue's needs the admin token.
@@ -66,7 +66,7 @@ async def begin_import(request: Request, context: Shared, bearer: Bearer) -> Beg
     body = await read_body(request.receive, limits.CART_BODY_BYTES)
     description, import_id = Description.model_validate_json(body), int(time.time())
     if description.kind == "catalog":
-        await require_admin(context, bearer)
+        await require_admin(who)
     with suppress(UnavailableError):
         import_id = await run_in_threadpool(next_import_id, context.store)
     note = Note(id=import_id, description=description)

@@ -5,14 +5,14 @@ from typing import Annotated
 from fastapi import HTTPException, Query
 
 from boughtwith.miner.catalog.catalog import Pin
-from boughtwith.service.api.context import Shared, admin_router
+from boughtwith.service.api.context import Shared, merchandiser_router
 from boughtwith.service.api.describing import problems
 from boughtwith.service.api.routes.catalog import Updated
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.events import Id
 from boughtwith.service.store.catalog import change_pins
 
-router = admin_router("/v1/admin/pins", "merchandisers")
+router = merchandiser_router("/v1/admin/pins", "merchandisers")
 
 Owner = Annotated[Id, Query(description="The item in the cart.", examples=["tea"])]
 Shown = Annotated[Id, Query(description="The item to show first with it.", examples=["cup"])]

@@ -28,6 +28,7 @@ from boughtwith.service.api.rounding import with_rounded_thresholds
 from boughtwith.service.api.schemas import carts
 from boughtwith.service.api.schemas.carts import Cart, CartQuery
 from boughtwith.service.domain import limits
+from boughtwith.service.domain.callers import ANYONE, Caller
 from boughtwith.service.domain.customers import NOBODY
 from boughtwith.service.domain.visits import Visit
 from boughtwith.service.recommend.live import LiveRules
@@ -89,10 +90,10 @@ class Front:
             return
         started, traffic = perf_counter(), self._traffic
         try:
-            context, exact, is_private = self._api.state.context, False, method == "POST"
+            context, who, is_private = self._api.state.context, ANYONE, method == "POST"
             for name, value in scope["headers"]:
                 if name == b"authorization":
-                    exact = context.tokens.gets_exact_figures(value.decode("latin-1"))
+                    who = context.tokens.cart_caller(value.decode("latin-1"))
                     is_private = True
             if method == "POST":
                 asked = await read_body(receive, limits.CART_BODY_BYTES, limits.CART_BRACKETS)
@@ -102,12 +103,12 @@ class Front:
             is_small = size < SMALLEST_SIZE
             parsed = parse(asked) if is_small else await self._queues.run(size, parse, asked)
             if path == PATH:
-                replies = [await self._reply(context, parsed, exact)]
+                replies = [await self._reply(context, parsed, who)]
                 body = replies[0][0]
                 is_private = is_private or parsed.cart_id or parsed.customer_id
             else:
                 # One after another, so that a batch gets no more of the worker than one caller.
-                replies = [await self._reply(context, cart, exact) for cart in parsed]
+                replies = [await self._reply(context, cart, who) for cart in parsed]
                 body = b'{"answers":[%b]}' % b",".join([reply[0] for reply in replies])
         except REFUSED as error:
             response = refusal(error)
@@ -132,12 +133,13 @@ class Front:
         await send({"type": "http.response.body", "body": body})
 
     async def _reply(
-        self, context: Context, cart: Cart, exact: bool
+        self, context: Context, cart: Cart, who: Caller
     ) -> tuple[bytes, Answer, Visit | None]:
         """The caller records the visit, once it is sure that the answer will be sent."""
+        exact, trusted = who.gets_exact_figures, who.may_name_customers
         request = cart.as_request() if exact else with_rounded_thresholds(cart.as_request())
         customer, visit, details = NOBODY, None, cart.details
-        if cart.customer_id and (customer := named_customer(cart, context, trusted=exact)):
+        if cart.customer_id and (customer := named_customer(cart, context, trusted=trusted)):
             request = request._replace(history=await history_of(customer, context, self._traffic))
         if cart.cart_id:
             visit = context.recorder.visit(cart.cart_id, customer)

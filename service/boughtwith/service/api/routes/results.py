@@ -2,13 +2,13 @@
 
 from datetime import UTC, datetime
 
-from boughtwith.service.api.context import Shared, admin_router
+from boughtwith.service.api.context import Shared, merchandiser_router
 from boughtwith.service.results.models import Result, Results
 from boughtwith.service.results.records import Records
 from boughtwith.service.results.report import summarise
 from boughtwith.service.store.proof import read_results, read_tests
 
-router = admin_router("/v1/admin", "operators")
+router = merchandiser_router("/v1/admin", "operators")
 
 
 @router.get("/results")
