@@ -6,7 +6,8 @@ import tracemalloc
 from functools import partial
 
 from boughtwith.miner import frequent_itemsets
-from boughtwith.miner.catalog.catalog import Catalog, Entry
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import Entry
 from boughtwith.miner.catalog.view import CatalogView
 from boughtwith.miner.ranking import Recommender, RuleTable
 from boughtwith.miner.ranking.neighbours import neighbours_of

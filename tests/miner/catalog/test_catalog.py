@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boughtwith.miner.catalog.catalog import BLANK, Catalog, Entry, Pin
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import BLANK, Entry, Pin
 
 IDS = "abcdef"
 ENTRIES = st.builds(

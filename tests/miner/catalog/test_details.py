@@ -2,7 +2,8 @@
 
 import pytest
 
-from boughtwith.miner.catalog.catalog import Catalog, Entry
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import Entry
 from boughtwith.miner.catalog.links import clean_link
 
 BLUE = Entry("Blue shirt", parent="shirt", price=10, image="/blue.jpg", margin=4)

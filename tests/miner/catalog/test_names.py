@@ -1,6 +1,7 @@
 import pytest
 
-from boughtwith.miner.catalog.catalog import BLANK, Catalog, Entry
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import BLANK, Entry
 from boughtwith.miner.catalog.names import is_non_product
 
 CHARGES = """POSTAGE; Next Day Carriage; Shipping & Handling; GIFTWRAP; gift-wrap; Tip; Tip (15%);

@@ -4,7 +4,8 @@ from datetime import date
 
 import pytest
 
-from boughtwith.miner.catalog.catalog import Catalog, Entry
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import Entry
 from boughtwith.miner.files.products.reader import read_catalog
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from boughtwith.miner.catalog.catalog import Catalog, Entry
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import Entry
 from boughtwith.miner.files import FileOptions
 from boughtwith.miner.files.exports.products import PRODUCT_EXPORTS
 from boughtwith.miner.files.products.reader import read_catalog

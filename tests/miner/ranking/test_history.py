@@ -5,7 +5,8 @@ import random
 import pytest
 
 from boughtwith.miner.apriori.mining import mine_all
-from boughtwith.miner.catalog.catalog import Catalog, Entry, Pin
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import Entry, Pin
 from boughtwith.miner.catalog.view import CatalogView
 from boughtwith.miner.ranking import Options, Recipe, Recommender, Request
 from boughtwith.miner.ranking.explain import why_not

@@ -6,7 +6,8 @@ from fractions import Fraction
 import pytest
 
 from boughtwith.miner import Baskets, association_rules, frequent_itemsets
-from boughtwith.miner.catalog.catalog import Catalog, Entry
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import Entry
 from boughtwith.miner.catalog.view import CatalogView
 from boughtwith.miner.ranking import Options, Recommender, RuleTable
 from boughtwith.miner.ranking.explain import matching_rules

@@ -7,7 +7,8 @@ import pytest
 
 from boughtwith.miner import Baskets
 from boughtwith.miner.apriori.mining import mine_all
-from boughtwith.miner.catalog.catalog import Catalog, Entry, Pin
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import Entry, Pin
 from boughtwith.miner.catalog.view import CatalogView
 from boughtwith.miner.evaluation import tune
 from boughtwith.miner.ranking import Options, Recipe, Recommender, Request

@@ -2,7 +2,7 @@
 
 import pytest
 
-from boughtwith.miner.catalog.catalog import Entry, Pin
+from boughtwith.miner.catalog.entry import Entry, Pin
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import OverLimitError
 from boughtwith.service.store.catalog import CatalogFollower, update_catalog

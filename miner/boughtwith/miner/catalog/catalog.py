@@ -1,66 +1,29 @@
-"""What the merchandiser has said about items, and what follows from it for their families."""
+"""What the merchandiser has said about items, and what follows from it at one moment."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
-from typing import Literal, NamedTuple, TypeVar
+from typing import TypeVar
 
+from boughtwith.miner.catalog.entry import (
+    BLANK,
+    SHOP,
+    Doubt,
+    Entry,
+    Period,
+    Reason,
+    Suspicion,
+    subject_of,
+)
+from boughtwith.miner.catalog.inheritance import Inherited, Links
 from boughtwith.miner.catalog.names import is_non_product
-
-Reason = Literal["hidden", "sold_out", "ignored", "not_a_product"]
-_STRONGEST_FIRST: tuple[Reason, ...] = ("ignored", "hidden", "sold_out", "not_a_product")
-
-Suspicion = Literal["prices", "platform"]
-Doubt = Literal["catalog", "name", Suspicion]
-DOUBTS: dict[Doubt, str] = {
-    "catalog": "The catalogue says that it is not a product.",
-    "name": "Its name is that of a charge or a placeholder.",
-    "prices": "Its price differs from order to order.",
-    "platform": "The shop's platform says that it is not a product.",
-}
 
 _DETAILS = "price", "currency", "image", "url"
 
 _Value = TypeVar("_Value")
-
-
-class Pin(NamedTuple):
-    """Holds from `start` up to, but not at, `end`. Both are epoch seconds."""
-
-    item: str
-    start: float | None = None
-    end: float | None = None
-
-    def holds_at(self, now: float) -> bool:
-        return (self.start is None or self.start <= now) and (self.end is None or now < self.end)
-
-
-class Entry(NamedTuple):
-    """An item's own fields, before anything is inherited."""
-
-    name: str | None = None
-    category: str | None = None
-    parent: str | None = None
-    available: bool | None = None
-    """False is sold out. True, unlike None, says that it sells even if nobody has bought it."""
-    hidden: bool = False
-    ignored: bool = False
-    pins: tuple[Pin, ...] = ()
-    is_product: bool | None = None
-    suspected: Suspicion | None = None
-    """Our guess that it is no product. It is kept apart from `is_product`, which overrules it."""
-    unlisted: bool = False
-    """The shop doesn't offer it. It is kept apart from `hidden`, which no export may undo."""
-    price: float | None = None
-    currency: str | None = None
-    image: str | None = None
-    url: str | None = None
-    margin: float | None = None
-    """The profit on one unit. It is the shop's secret, so no answer may depend on it."""
-
-
-BLANK = Entry()
-"""The entry of every item that the catalogue doesn't hold."""
+_Referrers = Mapping[str, tuple[str, ...]]
+"""For each id, the items whose entries name it in some field, by id."""
 
 
 class Catalog:
@@ -73,9 +36,21 @@ class Catalog:
 
     def __init__(self) -> None:
         self.entries: Mapping[str, Entry] = {}
+        self.settings: Mapping[str, Entry] = {}
+        """The entries of the shop and of categories."""
+        self.shop = BLANK
+        self.now = 0.0
+        """A moment at which the dates of hidden and ignored items stand as they do here."""
         self.mined_as: Mapping[str, str | None] = {}
         """Variants to their product, and ignored items to None. Kept as it is until it changes."""
-        self._variants: Mapping[str, tuple[str, ...]] = {}
+        self.shunned_by: _Referrers = {}
+        self.boosts: Mapping[str, float] = {}
+        """A family has one: its product's, else that of its first variant that has one."""
+        self.margins: Mapping[str, float] = {}
+        """As with prices, a product has that of the variant that it offers."""
+        self._dates: Mapping[str, list[float]] = {}
+        self._steady = Period()
+        self._variants: _Referrers = {}
         self._products: Mapping[str, str] = {}
         self._lent_names: Mapping[str, str] = {}
         self._offered: Mapping[str, str] = {}
@@ -103,6 +78,10 @@ class Catalog:
         """Its own, else one made from its variants'."""
         return self.entries.get(item, BLANK).name or self._lent_names.get(item)
 
+    def offered_for(self, item: str) -> str:
+        """For a parent, the variant to add to a cart. Otherwise the item itself."""
+        return self._offered.get(item, item)
+
     def details_of(self, item: str) -> dict[str, str | float]:
         """What a page needs to draw it, as far as that is known.
 
@@ -113,7 +92,7 @@ class Catalog:
         details: dict[str, str | float] = {"item": item}
         if name := self.name_of(item):
             details["name"] = name
-        for owner in self._lineage(variant or item):
+        for owner in self.lineage(variant or item):
             entry = self.entries.get(owner, BLANK)
             for field in _DETAILS:
                 if (value := getattr(entry, field)) is not None:
@@ -146,7 +125,7 @@ class Catalog:
         """None unless that is why it is not shown."""
         if self.why_not_shown(item) != "not_a_product":
             return None
-        doubts = map(self.doubted.get, [*self._lineage(item), *self.family_of(item)])
+        doubts = map(self.doubted.get, [*self.lineage(item), *self.family_of(item)])
         return next(filter(None, doubts), "name")
 
     def is_confirmed_available(self, item: str) -> bool:
@@ -161,11 +140,19 @@ class Catalog:
     def pin_owners(self, item: str, now: float) -> dict[str, str]:
         """The same, each with the nearest item that has it as its own."""
         owners: dict[str, str] = {}
-        for owner in self._lineage(item):
+        for owner in self.lineage(item):
             for pin in self.entries.get(owner, BLANK).pins:
                 if pin.holds_at(now):
                     owners.setdefault(pin.item, owner)
         return owners
+
+    def never_with(self, item: str) -> list[tuple[str, str]]:
+        """Each (owner, other) of a `never_with` that has a member of its family on a side."""
+        links = []
+        for member in self.family_of(item):
+            links += [(member, other) for other in self.entries.get(member, BLANK).never_with]
+            links += [(owner, member) for owner in self.shunned_by.get(member, ())]
+        return links
 
     def affected_since(self, older: "Catalog") -> set[str] | None:
         """The ids that may differ from `older`. None unless this was made directly from it."""
@@ -173,78 +160,88 @@ class Catalog:
             return set()
         return set(self._affected) if older._token is self._older_token else None
 
-    def updated(self, changes: Mapping[str, Entry]) -> "Catalog":
-        """With these entries in place of the old. `BLANK` removes one. No change gives `self`."""
+    def updated(self, changes: Mapping[str, Entry], now: float | None = None) -> "Catalog":
+        """With these entries in place of the old, as of `now`. `BLANK` removes one.
+
+        It gives `self` if nothing has changed and no date has passed.
+        """
+        now = self.now if now is None else now
         changes = {
-            item: entry for item, entry in changes.items() if entry != self.entries.get(item, BLANK)
+            key: entry
+            for key, entry in changes.items()
+            if entry != (self.entries.get(key) or self.settings.get(key, BLANK))
         }
-        if not changes:
+        if not changes and self._steady.holds_at(now):
             return self
         newer = copy(self)
-        newer._token, newer._older_token = object(), self._token
-        newer.entries = _patched(
-            self.entries, changes, {item: e for item, e in changes.items() if e != BLANK}
-        )
-        regrouped = self._regrouped(changes)
-        newer._variants = _patched(
-            self._variants, regrouped, {parent: ids for parent, ids in regrouped.items() if ids}
-        )
-        newer._work_out([*changes, *regrouped])
+        newer._token, newer._older_token, newer.now = object(), self._token, now
+        settings = {key: changes.pop(key) for key in list(changes) if subject_of(key)[0] != "item"}
+        newer.settings = _with_filled(self.settings, settings, BLANK)
+        newer.entries = _with_filled(self.entries, changes, BLANK)
+        newer.shop = newer.settings.get(SHOP, BLANK)
+        regrouped = self._relinked(self._variants, changes, lambda entry: (entry.parent,))
+        newer._variants = _with_filled(self._variants, regrouped, ())
+        parted = self._relinked(self.shunned_by, changes, lambda entry: entry.never_with)
+        newer.shunned_by = _with_filled(self.shunned_by, parted, ())
+        due = newer._follow_dates(changes, since=self.now)
+        newer._work_out([*changes, *regrouped, *due])
         return newer
 
-    def _regrouped(self, changes: Mapping[str, Entry]) -> dict[str, tuple[str, ...]]:
-        """The variants, by id, of each parent that gains or loses one."""
+    def _relinked(
+        self,
+        referrers: _Referrers,
+        changes: Mapping[str, Entry],
+        named_by: Callable[[Entry], tuple[str | None, ...]],
+    ) -> _Referrers:
+        """The new referrers of each id that gains or loses one."""
         moved: defaultdict[str, set[str]] = defaultdict(set)
         for item, entry in changes.items():
-            if (former := self.entries.get(item, BLANK).parent) != entry.parent:
-                for parent in filter(None, (former, entry.parent)):
-                    moved[parent].add(item)
+            if (before := named_by(self.entries.get(item, BLANK))) != (after := named_by(entry)):
+                for other in filter(None, set(before) ^ set(after)):
+                    moved[other].add(item)
         return {
-            parent: tuple(sorted(items.symmetric_difference(self._variants.get(parent, ()))))
-            for parent, items in moved.items()
+            other: tuple(sorted(items.symmetric_difference(referrers.get(other, ()))))
+            for other, items in moved.items()
         }
+
+    def _follow_dates(self, changes: Mapping[str, Entry], since: float) -> list[str]:
+        """Note when the next date comes, and list the items with one that has passed since."""
+        dates = {
+            item: [time for one in switches if isinstance(one, Period) for time in one if time]
+            for item, entry in changes.items()
+            if any(switches := (entry.hidden, entry.ignored))
+        }
+        self._dates = _patched(self._dates, changes, {i: d for i, d in dates.items() if d})
+        times = [time for some in self._dates.values() for time in some]
+        self._steady = Period(
+            max((time for time in times if time <= self.now), default=-math.inf),
+            min((time for time in times if time > self.now), default=math.inf),
+        )
+        return [
+            item
+            for item, some in self._dates.items()
+            if any((time <= since) != (time <= self.now) for time in some)
+        ]
 
     def _work_out(self, touched: Iterable[str]) -> None:
         """Settle the whole family of each of these items."""
-        self._affected = affected = set()
-        products: dict[str, str] = {}
-        mined_as: dict[str, str | None] = {}
-        names: dict[str, str] = {}
-        offered: dict[str, str] = {}
-        categories: dict[str, str] = {}
-        reasons: dict[str, Reason] = {}
-        doubts: dict[str, Doubt] = {}
+        found = Inherited(self.entries, self.now)
+        self._affected = affected = found.members
         for item in touched:
-            if item in affected:
-                continue
-            top = self._top_of(item)
-            links = self._links_below(top)
-            if links or top in self.entries:
-                _doubt(top, links, self.entries, doubts)
-            for member, parent in [(top, None), *links]:
-                affected.add(member)
-                entry = self.entries.get(member, BLANK)
-                if category := entry.category or (parent and categories.get(parent)):
-                    categories[member] = category
-                if reason := _reason(entry, reasons.get(parent or ""), member in doubts):
-                    reasons[member] = reason
-                if parent:
-                    products[member] = mined_as[member] = top
-                if reason == "ignored":
-                    mined_as[member] = None
-            if links:
-                _share_categories(links, categories)
-                _withdraw_parents(links, reasons)
-                _represent_parents(links, self.entries, reasons, offered, names)
-        self._products = _patched(self._products, affected, products)
-        self.mined_as = _patched(self.mined_as, affected, mined_as)
-        self._lent_names = _patched(self._lent_names, affected, names)
-        self._offered = _patched(self._offered, affected, offered)
-        self._categories = _patched(self._categories, affected, categories)
-        self._reasons = _patched(self._reasons, affected, reasons)
-        self.doubted = _patched(self.doubted, affected, doubts)
+            if item not in affected:
+                top = self._top_of(item)
+                found.add_family(top, self._links_below(top))
+        self._products = _patched(self._products, affected, found.products)
+        self.mined_as = _patched(self.mined_as, affected, found.mined_as)
+        self._lent_names = _patched(self._lent_names, affected, found.names)
+        self._offered = _patched(self._offered, affected, found.offered)
+        self._categories = _patched(self._categories, affected, found.categories)
+        self._reasons = _patched(self._reasons, affected, found.reasons)
+        self.doubted = _patched(self.doubted, affected, found.doubts)
+        self.boosts = _patched(self.boosts, affected, found.boosts)
+        self.margins = _patched(self.margins, affected, found.margins)
 
-    def _lineage(self, item: str | None) -> Iterator[str]:
+    def lineage(self, item: str | None) -> Iterator[str]:
         """The item, its parent and so on, each once."""
         seen = set()
         while item is not None and item not in seen:
@@ -253,11 +250,10 @@ class Catalog:
             item = self.entries.get(item, BLANK).parent
 
     def _top_of(self, item: str) -> str:
-        *_, last = self._lineage(item)
-        return min(self._lineage(last)) if self.entries.get(last, BLANK).parent else last
+        *_, last = self.lineage(item)
+        return min(self.lineage(last)) if self.entries.get(last, BLANK).parent else last
 
-    def _links_below(self, top: str) -> list[tuple[str, str]]:
-        """Each (variant, parent) of a family, with parents before their variants."""
+    def _links_below(self, top: str) -> Links:
         links, parents = [], [top]
         while parents:
             parent = parents.pop()
@@ -275,86 +271,10 @@ def guessed_catalog(
     return Catalog().updated(entries)
 
 
-def _doubt(
-    top: str, links: list[tuple[str, str]], entries: Mapping[str, Entry], doubts: dict[str, Doubt]
-) -> None:
-    """Only the product's name is judged, since a grinder's variant may well be called "Manual"."""
-    own, variants = entries.get(top, BLANK), [entries[variant] for variant, _ in links]
-    names = [own.name] if own.name else [one.name for one in variants if one.name] or [top]
-    by_name = all(map(is_non_product, names)) and not any(one.is_product for one in variants)
-    said: dict[str | None, bool | None] = {}
-    for member, parent in [(top, None), *links]:
-        entry = entries.get(member, BLANK)
-        said[member] = said.get(parent) if entry.is_product is None else entry.is_product
-        if said[member] is False:
-            doubts[member] = "catalog"
-        elif not said[member] and (entry.suspected or by_name):
-            doubts[member] = entry.suspected or "name"
-
-
-def _reason(entry: Entry, inherited: Reason | None, is_doubted: bool) -> Reason | None:
-    if entry.ignored or inherited == "ignored":
-        return "ignored"
-    if entry.hidden or entry.unlisted or inherited == "hidden":
-        return "hidden"
-    if entry.available is False or inherited == "sold_out":
-        return "sold_out"
-    return "not_a_product" if is_doubted else inherited
-
-
-def _by_parent(links: list[tuple[str, str]]) -> Iterator[tuple[str, list[str]]]:
-    """Each parent with its variants, after any parents among those."""
-    variants = defaultdict(list)
-    for variant, parent in links:
-        variants[parent].append(variant)
-    return reversed(variants.items())
-
-
-def _represent_parents(
-    links: list[tuple[str, str]],
-    entries: Mapping[str, Entry],
-    reasons: Mapping[str, Reason],
-    offered: dict[str, str],
-    names: dict[str, str],
-) -> None:
-    """Choose the variant that each parent offers, and name a parent that has no name.
-
-    The name is "Shirt" from "Shirt - Blue" and "Shirt - Red", or else that variant's.
-    """
-
-    def name_of(variant: str) -> str | None:
-        return entries[variant].name or names.get(variant)
-
-    def fitness(variant: str) -> tuple[int, bool, bool]:
-        mildness = (*_STRONGEST_FIRST, None).index(reasons.get(variant))
-        return mildness, bool(entries[variant].available), bool(name_of(variant))
-
-    for parent, variants in _by_parent(links):
-        best = max(variants, key=fitness)
-        offered[parent] = offered.get(best, best)
-        theirs = set(filter(None, map(name_of, variants)))
-        if theirs and not entries.get(parent, BLANK).name:
-            stem, *others = {name.rpartition(" - ")[0] for name in theirs}
-            if name := stem if stem and not others and len(theirs) > 1 else name_of(best):
-                names[parent] = name
-
-
-def _share_categories(links: list[tuple[str, str]], categories: dict[str, str]) -> None:
-    without = {parent for _, parent in links if parent not in categories}
-    for variant, parent in reversed(links):  # so the first variant has the last word
-        if parent in without and variant in categories:
-            categories[parent] = categories[variant]
-    for variant, parent in links:
-        if parent in categories:
-            categories.setdefault(variant, categories[parent])
-
-
-def _withdraw_parents(links: list[tuple[str, str]], reasons: dict[str, Reason]) -> None:
-    """A parent with no variant to show takes the mildest of their reasons."""
-    for parent, variants in _by_parent(links):
-        if parent not in reasons and all(variant in reasons for variant in variants):
-            theirs = [reasons[variant] for variant in variants]
-            reasons[parent] = max(theirs, key=_STRONGEST_FIRST.index)
+def _with_filled(
+    old: Mapping[str, _Value], changes: Mapping[str, _Value], blank: _Value
+) -> Mapping[str, _Value]:
+    return _patched(old, changes, {key: new for key, new in changes.items() if new != blank})
 
 
 def _patched(

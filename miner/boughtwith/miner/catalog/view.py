@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boughtwith.miner._runtime.arrays import Int32s
-from boughtwith.miner.catalog.catalog import BLANK, Catalog, Reason
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import BLANK, Reason
 from boughtwith.miner.rule_table.vocabulary import Vocabulary
 
 NOT_SHOWN = {reason: group for group, reason in enumerate(get_args(Reason))}
@@ -70,6 +71,12 @@ class CatalogView:
             return items
         products = set(map(self.catalog.product_of, items))
         return [member for product in products for member in self.catalog.family_of(product)]
+
+    def never_with(self, items: list[str]) -> list[str]:
+        """The whole families on both sides of the items' `never_with` links."""
+        products = set(map(self.catalog.product_of, items))
+        links = (link for product in products for link in self.catalog.never_with(product))
+        return self.with_families([side for link in links for side in link])
 
     def _with(self, vocabulary: Vocabulary, catalog: Catalog, items: set[str]) -> "CatalogView":
         groups = np.full(len(vocabulary.ids), NO_CATEGORY, np.int32)

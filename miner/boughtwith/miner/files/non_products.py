@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from boughtwith.miner.catalog.catalog import Suspicion
+from boughtwith.miner.catalog.entry import Suspicion
 from boughtwith.miner.catalog.names import explains_varying_price, is_non_product
 
 LEAST_PRICES = 20

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from boughtwith.miner.baskets.baskets import Baskets
-from boughtwith.miner.catalog.catalog import Catalog, Suspicion, guessed_catalog
+from boughtwith.miner.catalog.catalog import Catalog, guessed_catalog
+from boughtwith.miner.catalog.entry import Suspicion
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.cleaning.join import join_purchases
 from boughtwith.miner.files.cleaning.order_status import RowNumbers, identified, only_sales

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from boughtwith.miner.baskets.baskets import Baskets
-from boughtwith.miner.catalog.catalog import Suspicion
+from boughtwith.miner.catalog.entry import Suspicion
 from boughtwith.miner.catalog.names import is_non_product
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files import non_products

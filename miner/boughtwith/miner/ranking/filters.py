@@ -19,6 +19,8 @@ class Verdict(NamedTuple):
     detail: str
 
 
+NEVER_WITH = Verdict("never_with", "You have said never to suggest it with an item in this cart.")
+
 ID_FILTERS: dict[Verdict, Callable[[CatalogView, Request], list[str]]] = {
     Verdict("in_cart", "It is in the cart, or a variant of it is."): (
         lambda view, request: view.with_families(request.items)
@@ -26,6 +28,7 @@ ID_FILTERS: dict[Verdict, Callable[[CatalogView, Request], list[str]]] = {
     Verdict("excluded", "The request excludes it."): (
         lambda view, request: view.with_families(request.exclude)
     ),
+    NEVER_WITH: lambda view, request: view.never_with(request.items),
 }
 """Each gives the ids that it bars."""
 
@@ -37,23 +40,33 @@ def _unwanted_categories(view: CatalogView, options: Options) -> Iterable[int]:
 
 
 GROUP_FILTERS: dict[Verdict, Callable[[CatalogView, Options], Iterable[int]]] = {
-    Verdict("hidden", "The catalogue hides it, or has it unlisted."): lambda *_: [
+    Verdict("hidden", "It is hidden, or not listed in your shop."): lambda *_: [
         NOT_SHOWN["hidden"]
     ],
-    Verdict("sold_out", "The catalogue says that it is sold out."): (
-        lambda *_: [NOT_SHOWN["sold_out"]]
-    ),
-    Verdict("ignored", "The catalogue leaves it out of mining."): lambda *_: [NOT_SHOWN["ignored"]],
+    Verdict("sold_out", "It is sold out."): (lambda *_: [NOT_SHOWN["sold_out"]]),
+    Verdict("ignored", "It is ignored."): lambda *_: [NOT_SHOWN["ignored"]],
     Verdict("not_a_product", "It is held back as a fee or the like, rather than a product."): (
         lambda *_: [NOT_SHOWN["not_a_product"]]
     ),
     Verdict(
         "stopped_selling",
-        "It has stopped selling, and the catalogue doesn't say that it is available.",
+        "It has stopped selling.",
     ): lambda *_: [STOPPED],
     Verdict("category_filtered", "The request leaves out its category."): _unwanted_categories,
 }
 """Each gives the groups that it bars."""
+
+CART_CATEGORY = Verdict("cart_category", "The categories of the cart's own items are left out.")
+
+
+def cart_categories(view: CatalogView, request: Request) -> list[int]:
+    """The groups that `CART_CATEGORY` bars. It depends on the cart, and a pin overrules it."""
+    asked = request.options.exclude_cart_categories
+    if not (view.catalog.shop.exclude_cart_categories if asked is None else asked):
+        return []
+    names = map(view.catalog.category_of, view.with_products(request.items))
+    return list(view.groups_of(filter(None, names)))
+
 
 RULE_FILTERS = (
     Verdict("no_rule", "It is not among what is most often bought with any of the cart's items."),

@@ -15,7 +15,7 @@ from boughtwith.miner._runtime.jit import inner_kernel, kernel
 from boughtwith.miner.measures import Counts
 from boughtwith.miner.ranking.matching import next_by_text
 from boughtwith.miner.ranking.pipeline import antecedent_ids
-from boughtwith.miner.rule_table.index import indexed_rows
+from boughtwith.miner.rule_table.index import EMPTY, indexed_rows, slot_of
 from boughtwith.miner.rule_table.rows import antecedent_count, consequents_at
 from boughtwith.miner.rule_table.table import RuleTable
 from boughtwith.miner.thresholds import Number, compare, threshold_terms
@@ -63,6 +63,13 @@ def page_of_rules(
         start, end = total - end, total - start
     page = _select(rules[:total], start, end, _keys(table, sort))
     return total, describe_rules(table, page if descending else page[::-1].copy())
+
+
+def rules_into(table: RuleTable, item: int) -> Int64s:
+    """The codes of the items that lead to it by themselves, most shared baskets first."""
+    shared = _shared_baskets(table.words, table.slots, len(table.totals.ids), item)
+    codes = np.flatnonzero(shared)
+    return codes[np.argsort(-shared[codes], kind="stable")]
 
 
 def rules_of_row(table: RuleTable, row: int) -> Int64s:
@@ -164,6 +171,19 @@ def _find_rules(
                 found[total] = (row << _PLACE_BITS) + place
                 total += 1
     return total
+
+
+@kernel
+def _shared_baskets(words: Int32s, slots: Int64s, item_count: int, item: int) -> Int64s:
+    counts, key = np.zeros(item_count, np.int64), np.ones(2, np.int32)
+    for code in range(item_count):
+        key[1] = code
+        if (row := slots[slot_of(words, slots, key, 0)]) != EMPTY:
+            first, rules = consequents_at(words, row)
+            place = np.searchsorted(words[first : first + rules], item)
+            if place < rules and words[first + place] == item:
+                counts[code] = words[first + rules + place]
+    return counts
 
 
 @kernel

@@ -61,8 +61,12 @@ def pick_for_customer(
     strength: float,
     weights: Floats,
     only_habits: bool,
+    boosts: Floats,
 ) -> Int64s:
-    """As `pick_rules`. The customer's own items without a rule come last, with `NO_ROW`."""
+    """As `pick_rules`. The customer's own items without a rule come last, with `NO_ROW`.
+
+    Here `item_scores` must lack the `boosts`, which have to hold for habits too.
+    """
     criteria, cart, barred = criteria_array[0], codes[:cart_size], codes[cart_size:]
     rows = matching_rows(words, slots, least_counts, cart, scratch)
     found, signals, cart_term = candidates(words, rows, barred, scratch)
@@ -71,6 +75,8 @@ def pick_for_customer(
     found, evidence, own = with_history(
         found, evidence, lines, orders, cart, barred, *habits, scratch
     )
+    for place in range(len(found) if len(boosts) else 0):
+        evidence[place] = max(evidence[place] + boosts[found[place]], 1.0)
     own = own[: 0 if criteria.rules_only else len(own)]
     return _pick(words, rows, item_facts, criteria, quotas, scratch, found, evidence, own, limit)
 

@@ -2,7 +2,7 @@
 
 1. Filter: `filters.py` says which ids and which groups of items the request bars.
 2. Merchandise: pins take the first places.
-3. Find candidates, score and pick them, and order them by lift: one kernel, in `picking.py`.
+3. Find candidates, score, boost and pick them, and order them by lift: one kernel, in `picking.py`.
    A known customer's own items compete there too, and follow the rules if they have none.
 4. Fill what is left from the fallback that was asked for.
 """
@@ -20,8 +20,9 @@ from boughtwith.miner.catalog.view import FIRST_CATEGORY, STOPPED, CatalogView
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.measures import lift_of
 from boughtwith.miner.ranking.answer import Answer, EmptyReason, Extra, Suggestion
+from boughtwith.miner.ranking.boosts import NO_BOOSTS, log_boosts
 from boughtwith.miner.ranking.criteria import Criteria, CriteriaMaker
-from boughtwith.miner.ranking.filters import GROUP_FILTERS, ID_FILTERS
+from boughtwith.miner.ranking.filters import GROUP_FILTERS, ID_FILTERS, NEVER_WITH, cart_categories
 from boughtwith.miner.ranking.matching import matching_rows
 from boughtwith.miner.ranking.picking import NO_ROW, pick_for_customer, pick_rules
 from boughtwith.miner.ranking.regulars import CodedHistory, Regulars
@@ -53,7 +54,7 @@ class Recommender:
 
     `pick` decides which items get into an answer: those with the most evidence and a lift above 1,
     or simply the highest lifts. The thresholds are inclusive and exact. If the baskets look like
-    noise, only significant rules are evidence. Picking by lift ignores a customer's history.
+    noise, only significant rules are evidence. Picking by lift ignores histories and boosts.
     """
 
     def __init__(
@@ -84,8 +85,14 @@ class Recommender:
             table.slots,
             table.least_counts,
             np.array([totals.item_counts, self.text_ranks, self._groups], np.int32),
-            item_scores(table),
         )
+        self.boosts = log_boosts(self.view, totals.item_counts) if pick == "evidence" else NO_BOOSTS
+        self.item_scores = self._boosted_scores = item_scores(table)
+        if len(self.boosts):
+            self._boosted_scores = self.item_scores.copy()
+            self._boosted_scores[:, 0] += self.boosts
+        unused = None if self.view.catalog.shunned_by else NEVER_WITH
+        self._id_filters = [bars for verdict, bars in ID_FILTERS.items() if verdict != unused]
         self.regulars = Regulars(table, self.view.catalog) if pick == "evidence" else None
         self._usual = self.criteria.for_options(DEFAULTS), self.quotas(DEFAULTS)
 
@@ -103,7 +110,7 @@ class Recommender:
         view, options, room = self.view, request.options, request.limit
         if room < 0:
             raise InputError(f"limit must be 0 or more, not {room}")
-        barred = [item for bars in ID_FILTERS.values() for item in bars(view, request)]
+        barred = [item for bars in self._id_filters for item in bars(view, request)]
         if options is DEFAULTS:
             criteria, quotas = self._usual
         else:
@@ -114,6 +121,9 @@ class Recommender:
             pins = self._take(pinned, room, barred, quotas := quotas.copy())
             barred += view.with_families([pin.item for pin in pins])
             room -= len(pins)
+        if own_groups := cart_categories(view, request):
+            quotas = quotas.copy()
+            quotas[own_groups] = 0
 
         cart = view.with_products(request.items)
         own: Sequence[Extra] = ()
@@ -192,7 +202,8 @@ class Recommender:
         in_cart = self.known(cart)
         codes = np.array(in_cart + self.known(barred), np.int64)
         limit, scratch = min(limit, len(self._ids)), self._scratch.array
-        lines = pick_rules(*self._rules, criteria, quotas, scratch, codes, len(in_cart), limit)
+        asked = criteria, quotas, scratch, codes, len(in_cart), limit
+        lines = pick_rules(*self._rules, self._boosted_scores, *asked)
         return self.describe(lines.tolist())
 
     def _pick_for(
@@ -210,7 +221,8 @@ class Recommender:
         codes = np.array(in_cart + self.known(barred), np.int64)
         limit, scratch = min(limit, len(self._ids)), self._scratch.array
         asked = criteria, quotas, scratch, codes, len(in_cart), limit
-        arguments = *self._rules, *asked, *history, *self.regulars.habits(options)
+        habits = *history, *self.regulars.habits(options)
+        arguments = *self._rules, self.item_scores, *asked, *habits, self.boosts
         lines = pick_for_customer(*arguments).tolist()
         own = [Extra(self._ids[line[0]], "history") for line in lines if line[1] == NO_ROW]
         return self.describe(lines[: len(lines) - len(own)]), tuple(own)
@@ -255,8 +267,8 @@ class Recommender:
 
     def _popular(self, quotas: Int64s) -> Iterator[Extra]:
         """In slices, so that most requests look at a few items and a filtered one skips fast."""
-        for start in range(0, len(self._bestsellers), _AT_ONCE):
-            codes = self._bestsellers[start : start + _AT_ONCE]
+        for start in range(0, len(self._boosted_bestsellers), _AT_ONCE):
+            codes = self._boosted_bestsellers[start : start + _AT_ONCE]
             for code in codes[quotas[self._groups[codes]] > 0].tolist():
                 yield Extra(self._ids[code], "popular")
 
@@ -265,6 +277,14 @@ class Recommender:
         counts, by_text = self.table.totals.item_counts, self.table.vocabulary.by_text
         ordered = by_text[np.argsort(-counts[by_text], kind="stable")]
         return ordered[: np.count_nonzero(counts)].astype(np.int64)
+
+    @cached_property
+    def _boosted_bestsellers(self) -> Int64s:
+        codes = self._bestsellers
+        if not len(self.boosts):
+            return codes
+        sales = np.log(self.table.totals.item_counts[codes]) + self.boosts[codes]
+        return codes[np.argsort(-sales, kind="stable")]
 
     def _why_empty(self, request: Request) -> EmptyReason:
         if not (sold := self.sold(self.view.with_products(request.items))):

@@ -24,6 +24,8 @@ class Options(NamedTuple):
     exclude_categories: Sequence[str] = ()
     max_per_category: int | None = None
     fallback: Fallback = "none"
+    exclude_cart_categories: bool | None = None
+    """None leaves it to the shop's setting."""
 
     @property
     def has_thresholds(self) -> bool:

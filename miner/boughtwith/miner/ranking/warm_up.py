@@ -5,7 +5,8 @@ import numpy as np
 from boughtwith.miner.ranking.explain import matching_rules, why_not
 from boughtwith.miner.ranking.history import PastOrder
 from boughtwith.miner.ranking.neighbours import neighbours_of
-from boughtwith.miner.ranking.pages import page_of_rules
+from boughtwith.miner.ranking.outranking import score_parts
+from boughtwith.miner.ranking.pages import page_of_rules, rules_into
 from boughtwith.miner.ranking.pipeline import Recommender
 from boughtwith.miner.ranking.request import Request
 from boughtwith.miner.rule_table.recipe import Recipe
@@ -22,6 +23,8 @@ def warm_up() -> None:
     why_not(recommender, request, recommender.answer(request), "b")
     known = Request([], 0, history=[PastOrder(0.0, ("b",))])
     why_not(recommender, known, recommender.answer(known), "b")
+    score_parts(recommender, request._replace(history=known.history), ["b"])
+    rules_into(recommender.table, 1)
     matching_rules(recommender, request.items, 1)
     page_of_rules(recommender.table, 0, 1)
     neighbours_of(recommender, "a", 1)

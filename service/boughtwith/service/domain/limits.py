@@ -89,6 +89,8 @@ LINK_LENGTH = 2_048
 """Characters in an item's image or url."""
 PINS = 100
 """Pins on one item."""
+NEVER_WITH = 1_000
+"""Ids in one item's `never_with`."""
 
 UNDO_DAYS = 7
 """How long an import can be undone."""
@@ -105,5 +107,7 @@ SEARCH_LENGTH = 1_000
 """Characters in a search."""
 PAGE_ROWS = 1_000
 """Products or rules on one page."""
+CHECKED_PAGES = 5_000
+"""Products whose suggestions are looked through to find where another is suggested."""
 NEIGHBOURS = 100
 """Neighbours in one graph."""

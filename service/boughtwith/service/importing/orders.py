@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import polars as pl
 from pydantic_core import to_json
 
-from boughtwith.miner.catalog.catalog import DOUBTS, Catalog
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import DOUBTS
 from boughtwith.miner.errors import BoughtwithError, InputError
 from boughtwith.miner.files.large.external_sort import OrdersOnDisk, sort_on_disk
 from boughtwith.miner.files.options import FileOptions

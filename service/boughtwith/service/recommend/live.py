@@ -114,12 +114,20 @@ class LiveRules:
 
     def _refresh_catalog(self) -> None:
         started_at = time.monotonic()
-        if self._served and (catalog := self._follower.latest()) is not self._view.catalog:
-            with self._swapping:
-                self._swap(self._loaded, catalog)
+        if self._served:
+            try:
+                self._serve(self._follower.latest())
+            except UnavailableError:
+                self._serve(self._follower.known())  # Dates pass while Redis is away, too.
+                raise
         with self._catalog_read:
             self._catalog_as_of = started_at
             self._catalog_read.notify_all()
+
+    def _serve(self, catalog: Catalog) -> None:
+        if catalog is not self._view.catalog:
+            with self._swapping:
+                self._swap(self._loaded, catalog)
 
     def _swap(self, loaded: Loaded | None, catalog: Catalog) -> None:
         info, table = loaded or (None, RuleTable.empty())

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from boughtwith.miner._runtime.arrays import Int32s, Int64s
-from boughtwith.miner.catalog.catalog import BLANK
+from boughtwith.miner.catalog.entry import BLANK
 from boughtwith.miner.catalog.view import CatalogView
 
 Only = Literal["hidden", "pinned"]

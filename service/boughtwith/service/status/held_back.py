@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from boughtwith.miner.catalog.catalog import DOUBTS, Doubt
+from boughtwith.miner.catalog.entry import DOUBTS, Doubt
 from boughtwith.miner.catalog.view import NOT_SHOWN
 from boughtwith.miner.ranking import Recommender
 

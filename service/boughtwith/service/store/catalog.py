@@ -4,15 +4,17 @@ An entry is a JSON object of the fields that aren't blank. Its pins are JSON tex
 that Lua can compare them without rounding their times.
 """
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
-from boughtwith.miner.catalog.catalog import BLANK, Catalog, Entry, Pin
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import BLANK, Entry, Pin
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.catalog_updates import Update
+from boughtwith.service.domain.catalog_updates import Update, entry_from, stored_value
 from boughtwith.service.domain.errors import InvalidInputError, OverLimitError
 from boughtwith.service.store import catalog_scripts
 from boughtwith.service.store.connection import Store
@@ -45,7 +47,9 @@ def update_catalog(
     merged: dict[str, dict[str, Any]] = {}
     for update in updates:
         merged.setdefault(update["item"], {}).update(
-            (field, _stored(field, value)) for field, value in update.items() if field != "item"
+            (field, stored_value(field, value))
+            for field, value in update.items()
+            if field != "item"
         )
     counts = _write(store, merged, change or _UNRECORDED, overwrite=overwrite, dry_run=dry_run)
     assert counts is not None
@@ -64,7 +68,7 @@ def change_pins(store: Store, item: str, change: Callable[[tuple[Pin, ...]], lis
     """Count 1 if the pins changed. Tries again if another writer came between read and write."""
     while True:
         stored = store.call("HGET", store.keys.catalog_entries, item) or b""
-        pins = change(_entry(from_json(stored or b"{}")).pins)
+        pins = change(entry_from(from_json(stored or b"{}")).pins)
         if counts := _write(store, {item: {"pins": _packed(pins)}}, _UNRECORDED, item, stored):
             return counts.updated
 
@@ -98,24 +102,11 @@ def _keys(store: Store, change: int) -> list[str]:
 
 def read_entry(store: Store, item: str) -> Entry | None:
     stored = store.call("HGET", store.keys.catalog_entries, item)
-    return None if stored is None else _entry(from_json(stored))
-
-
-def _stored(field: str, value: Any) -> Any:
-    """None for whatever means the same as a blank field."""
-    if field == "pins" and value:
-        return _packed([Pin(pin["item"], pin.get("from"), pin.get("until")) for pin in value])
-    return None if value in (getattr(BLANK, field), "", []) else value
+    return None if stored is None else entry_from(from_json(stored))
 
 
 def _packed(pins: list[Pin]) -> str | None:
     return to_json(pins).decode() if pins else None
-
-
-def _entry(fields: dict[str, Any]) -> Entry:
-    if "pins" in fields:
-        fields["pins"] = tuple(Pin(*pin) for pin in from_json(fields["pins"]))
-    return Entry(**fields)
 
 
 class CatalogFollower:
@@ -126,22 +117,28 @@ class CatalogFollower:
         self._catalog = Catalog()
         self._revision: bytes | None = None
 
+    def known(self) -> Catalog:
+        """What was read last, with its dates as they stand now. It needs no Redis."""
+        self._catalog = self._catalog.updated({}, time.time())
+        return self._catalog
+
     def latest(self) -> Catalog:
         """Return the same object while nothing changes, and while Redis holds no catalogue."""
         revision = self._stored_revision()
         if revision is None or revision == self._revision:
-            return self._catalog
+            return self.known()
         changes = self._changes_between(self._revision, revision) if self._revision else None
         while changes is None:
             entries = self._store.scan_hash(self._store.keys.catalog_entries)
-            whole = {item.decode(): _entry(from_json(fields)) for item, fields in entries}
+            whole = {item.decode(): entry_from(from_json(fields)) for item, fields in entries}
             # The scan may have seen part of an update, so those made meanwhile are replayed.
             before, revision = revision, self._stored_revision()
             if revision is None:
-                return self._catalog
+                return self.known()
             if (meanwhile := self._changes_between(before, revision)) is not None:
-                changes = dict.fromkeys(self._catalog.entries, BLANK) | whole | meanwhile
-        self._catalog, self._revision = self._catalog.updated(changes), revision
+                former = [*self._catalog.entries, *self._catalog.settings]
+                changes = dict.fromkeys(former, BLANK) | whole | meanwhile
+        self._catalog, self._revision = self._catalog.updated(changes, time.time()), revision
         return self._catalog
 
     def _stored_revision(self) -> bytes | None:
@@ -159,6 +156,6 @@ class CatalogFollower:
             for revision, (_, after, _, entries) in found:
                 if after != reached:
                     return None
-                changes |= {item: _entry(fields) for item, fields in from_json(entries).items()}
+                changes |= {item: entry_from(fields) for item, fields in from_json(entries).items()}
                 reached = revision
         return changes

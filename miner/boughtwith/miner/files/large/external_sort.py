@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from boughtwith.miner.catalog.catalog import Catalog, Suspicion, guessed_catalog
+from boughtwith.miner.catalog.catalog import Catalog, guessed_catalog
+from boughtwith.miner.catalog.entry import Suspicion
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.large.buckets import Buckets

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query
 from starlette.concurrency import run_in_threadpool
 
-from boughtwith.miner.catalog.catalog import BLANK
+from boughtwith.miner.catalog.entry import BLANK
 from boughtwith.miner.ranking import Recommender
 from boughtwith.miner.ranking.neighbours import neighbours_of
 from boughtwith.miner.ranking.pages import Listed, Sort, page_of_rules

@@ -1,6 +1,5 @@
 """The routes that merchandisers call."""
 
-from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any
 
@@ -13,7 +12,7 @@ from boughtwith.service.api.bodies import read_body
 from boughtwith.service.api.context import Shared, admin_router
 from boughtwith.service.api.describing import problems
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.catalog_updates import Update
+from boughtwith.service.domain.catalog_updates import Update, as_update
 from boughtwith.service.domain.imports import ImportId
 from boughtwith.service.ingest.batches import parse_updates
 from boughtwith.service.store.catalog import read_entry, update_catalog
@@ -72,12 +71,4 @@ def read_item(item: str, context: Shared) -> dict[str, Any]:
     """An item's own fields, without what it inherits, in the form that an update takes."""
     if (entry := read_entry(context.store, item := clean_id(item))) is None:
         raise HTTPException(404, "The catalogue says nothing about this item.")
-    pins = [
-        {"item": pin.item, "from": _moment(pin.start), "until": _moment(pin.end)}
-        for pin in entry.pins
-    ]
-    return {"item": item, **entry._asdict(), "pins": pins}
-
-
-def _moment(seconds: float | None) -> datetime | None:
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+    return as_update(item, entry)

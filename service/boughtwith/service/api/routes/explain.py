@@ -13,6 +13,7 @@ from boughtwith.miner.ranking.explain import (
     NO_RULES_YET,
     UNKNOWN,
     VERDICTS,
+    WhyNot,
     matching_rules,
     why_not,
 )
@@ -95,7 +96,8 @@ def explain(served: Served, question: Question, history: History = ()) -> bytes:
     verdict = None
     if question.why_not:
         found = why_not(recommender, request, answer, question.why_not)
-        found = NO_RULES_YET if found == UNKNOWN and not served.info else found
+        if found.cause == UNKNOWN.cause and not served.info:
+            found = WhyNot(*NO_RULES_YET)
         verdict = {"item": product, **found._asdict()}
     pin_owners = {
         pin.item: catalog.pin_owners(pin.because[0], request.now)[pin.item] for pin in answer.pins

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import HTTPException, Query
 
-from boughtwith.miner.catalog.catalog import Pin
+from boughtwith.miner.catalog.entry import Pin
 from boughtwith.service.api.context import Shared, admin_router
 from boughtwith.service.api.describing import problems
 from boughtwith.service.api.routes.catalog import Updated

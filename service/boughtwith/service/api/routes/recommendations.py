@@ -177,6 +177,7 @@ def size_of(request: Request) -> int:
             thresholds
             or options.categories
             or options.exclude_categories
+            or options.exclude_cart_categories
             or options.max_per_category
         ):
             matching *= 6  # A filter can make the ranking go through every candidate.

@@ -17,7 +17,7 @@ from fastapi import APIRouter, BackgroundTasks, Depends, Header, HTTPException, 
 from pydantic import BaseModel, Field, SecretStr
 from starlette.concurrency import run_in_threadpool
 
-from boughtwith.miner.catalog.catalog import BLANK
+from boughtwith.miner.catalog.entry import BLANK
 from boughtwith.miner.errors import BoughtwithError
 from boughtwith.service.api.bodies import read_body
 from boughtwith.service.api.context import Context, Shared, require_ingest

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from boughtwith.miner.catalog.catalog import Reason
+from boughtwith.miner.catalog.entry import Reason
 
 
 class Named(BaseModel):

@@ -28,6 +28,9 @@ class Cart(BaseModel):
     exclude: Items = Field(default_factory=list, description="Items never to suggest.")
     categories: Items = Field(default_factory=list, description="Suggest only from these.")
     exclude_categories: Items = Field(default_factory=list)
+    exclude_cart_categories: bool | None = Field(
+        None, description="Leave out the cart's own categories. Null follows the shop's setting."
+    )
     max_per_category: Limit | None = None
     min_lift: float = Field(0, ge=0, le=1e12, description=_ROUNDED)
     min_confidence: float = Field(0, ge=0, le=1, description=_ROUNDED)
