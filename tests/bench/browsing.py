@@ -13,6 +13,7 @@ from boughtwith.miner.ranking import Recommender, RuleTable
 from boughtwith.miner.ranking.neighbours import neighbours_of
 from boughtwith.miner.ranking.pages import page_of_rules
 from boughtwith.miner.ranking.warm_up import warm_up
+from boughtwith.service.recommend.placements import placements
 from boughtwith.service.recommend.search import ProductSearch
 from tests.bench import report
 from tests.bench.shops import shop
@@ -47,6 +48,7 @@ def measure_rules(table):
     timed("  the bestseller's", partial(page, mentioning=[[bestseller]]))
     item = table.totals.ids[bestseller]
     timed("  its 12 neighbours", partial(neighbours_of, Recommender(table), item, 12))
+    timed("  where it is suggested", partial(placements, Recommender(table), item, 10, 0))
     tracemalloc.start()
     page()
     report.figure("  peak memory of a page", f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")

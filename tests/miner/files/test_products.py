@@ -87,3 +87,26 @@ def test_what_cannot_be_read_for_certain_is_refused_with_its_cause(read, text, c
 def test_categories_that_look_the_same_are_the_same(read):
     updates = read("sku,category\na,Th\u00e9 vert\nb,The\u0301\u00a0vert\n").updates
     assert {update["category"] for update in updates} == {"Th\u00e9 vert"}
+
+
+def test_controls_have_columns_and_dates_switch_them_on(tmp_path):
+    (file := tmp_path / "controls.csv").write_text(
+        "sku;hidden;hidden until;ignored from;boost;never with\n"
+        "tea;yes;2027-12-24;;1,5;cup|pot\n"
+        "cup;no;2027-12-24;2027-02-01;;\n"
+    )
+    assert read_catalog(file).updates == [
+        {
+            "item": "tea",
+            "hidden": {"until": "2027-12-24"},
+            "boost": "1.5",
+            "never_with": ["cup", "pot"],
+        },
+        {
+            "item": "cup",
+            "hidden": False,
+            "ignored": {"from": "2027-02-01"},
+            "boost": None,
+            "never_with": None,
+        },
+    ]

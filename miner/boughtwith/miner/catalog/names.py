@@ -57,10 +57,15 @@ def explains_varying_price(name: str) -> bool:
     return not _VARYING_PRICE.isdisjoint(_words(name))
 
 
+def folded(text: str) -> str:
+    """In lower case, without accents."""
+    if not text.isascii():
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+    return text.casefold()
+
+
 def _words(name: str) -> list[str]:
-    if not name.isascii():
-        name = _ACCENT.sub("", unicodedata.normalize("NFKD", name))
-    return _WORD.findall(name.casefold())
+    return _WORD.findall(folded(name))
 
 
 def _readings(words: list[str]) -> Iterator[list[str]]:

@@ -46,6 +46,9 @@ VERDICTS = (
 )
 
 
+_TOLD_LEADS = 3
+
+
 class WhyNot(NamedTuple):
     cause: str
     detail: str
@@ -85,7 +88,10 @@ def _outranked(recommender: Recommender, request: Request, answer: Answer, produ
     if len(leads) == 1 and len(leads[0].items) > 1:
         sentences.append(f"Those picked before it have {leads[0].text}.")
     elif leads:
-        clauses = (f"{len(its)} {'have' if its[1:] else 'has'} {text}" for _, text, its in leads)
+        clauses = (
+            f"{len(its)} {'have' if its[1:] else 'has'} {text}"
+            for _, text, its in leads[:_TOLD_LEADS]
+        )
         sentences.append(f"Of those picked before it, {'; '.join(clauses)}.")
     return WhyNot(OUTRANKED.cause, " ".join(sentences), place, leads)
 

@@ -5,13 +5,13 @@ rewritten, exactly, as traits that a person can picture, which add up to the sam
 logarithms of `scoring.py`:
 
     together       confidence
-    small_orders   cosine - confidence
+    small_orders   the mean weight of the baskets that it shares with the cart's items
     lately         recent_cosine - cosine
-    spread         breadth - cosine / 2
     sales          sales
     sold_alone     weighted_sales - sales
 
-The trends stay as they are. A boost and a customer's habit each add a part of their own.
+The trends stay as they are. What is left, `links`, depends on which of the cart's items lead to it,
+so in a cart of one it is the same for all. A boost and a customer's habit each add a part too.
 """
 
 from bisect import bisect_left
@@ -19,17 +19,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boughtwith.miner._runtime.arrays import Floats
+from boughtwith.miner._runtime.arrays import Floats, Int32s, Int64s
 from boughtwith.miner.ranking.answer import Answer
 from boughtwith.miner.ranking.history_scoring import with_history
 from boughtwith.miner.ranking.pipeline import Recommender
 from boughtwith.miner.ranking.request import Request
-from boughtwith.miner.ranking.scoring import SCORE_OFFSET, candidates, item_signals, score
+from boughtwith.miner.ranking.scoring import SCORE_OFFSET, Signals, candidates, item_signals, score
 from boughtwith.miner.rule_table.recipe import DEFAULT_WEIGHTS, PAIR_SIGNALS
+from boughtwith.miner.rule_table.rows import consequents_at, weights_at
+from boughtwith.miner.rule_table.table import RuleTable
 
 
 class _Trait(NamedTuple):
     signals: dict[str, float]
+    """What its weight in the model is made of."""
     more: str
     less: str
     """For a model that weighs the trait against an item."""
@@ -37,38 +40,33 @@ class _Trait(NamedTuple):
 
 _TRAITS = {
     "together": _Trait(
-        {"confidence": 1},
+        {"breadth": 0.5, "cosine": 1, "recent_cosine": 1, "confidence": 1},
         "a larger share of the orders that hold an item of this cart",
         "a smaller share of the orders that hold an item of this cart",
     ),
     "small_orders": _Trait(
-        {"cosine": 1, "confidence": -1},
-        "smaller orders in common with this cart, or links to more of its items "
-        "(a big order, or one buyer's repeats, counts for less)",
-        "bigger orders in common with this cart, or links to fewer of its items",
+        {"breadth": 0.5, "cosine": 1, "recent_cosine": 1},
+        "smaller orders in common with this cart (a big order, or one buyer's repeats, "
+        "counts for less)",
+        "bigger orders in common with this cart",
     ),
     "lately": _Trait(
-        {"recent_cosine": 1, "cosine": -1},
+        {"recent_cosine": 1},
         "newer orders in common with this cart",
         "older orders in common with this cart",
     ),
-    "spread": _Trait(
-        {"breadth": 1, "cosine": -0.5},
-        "links that are spread over more of the cart's items",
-        "links that rest on fewer of the cart's items",
-    ),
     "sales": _Trait(
-        {"sales": 1},
+        {"sales": 1, "weighted_sales": 1},
         "higher sales overall",
-        "lower sales overall, which makes their link to this cart more telling",
+        "lower sales overall, which makes the link to this cart more telling",
     ),
     "sold_alone": _Trait(
-        {"weighted_sales": 1, "sales": -1},
-        "more of their sales in small orders, which count for more",
-        "more of their sales in big orders",
+        {"weighted_sales": 1},
+        "a larger share of sales in small orders, which count for more",
+        "a larger share of sales in big orders",
     ),
     **{
-        name: _Trait({name: 1}, f"a better sales trend {when}", f"a calmer sales trend {when}")
+        name: _Trait({name: 1}, f"a better sales trend {when}", f"a lower sales trend {when}")
         for name, when in [
             ("fast_trend", "in your very latest orders"),
             ("trend", "in your recent orders"),
@@ -76,10 +74,8 @@ _TRAITS = {
         ]
     },
 }
-_FROM_SIGNALS = np.array(
-    [[trait.signals.get(signal, 0) for signal in DEFAULT_WEIGHTS] for trait in _TRAITS.values()]
-)
 _OTHER_PARTS = {
+    "links": "links to more of the cart's items, or to those that count for more",
     "boost": "a higher boost from you, by product, category or margin",
     "habit": "a stronger place in this customer's own orders",
 }
@@ -133,31 +129,46 @@ def score_parts(
     """A row of `PARTS` for each item, and the words for a lead in each."""
     table, regulars = recommender.table, recommender.regulars
     in_cart = recommender.view.with_products(request.items)
-    cart = np.array(recommender.known(in_cart), np.int64)
-    scratch, codes = np.zeros(len(table.totals.ids), np.int64), table.vocabulary.codes
-    rows = recommender.matching_rows(in_cart)
+    cart, rows = np.array(recommender.known(in_cart), np.int64), recommender.matching_rows(in_cart)
+    scratch = np.zeros(len(table.totals.ids), np.int64)
     found, pair_signals, cart_term = candidates(table.words, rows, cart, scratch)
     recipe = np.array(table.totals.recipe.weights, float)
-    weights = np.linalg.solve(_FROM_SIGNALS.T, recipe @ [1, cart_term])
-    signals = np.vstack([pair_signals, item_signals(table)[:, found]])
-    by_cart = dict(zip(found.tolist(), (_FROM_SIGNALS @ signals).T * weights, strict=True))
+    scores = score(found, pair_signals, cart_term, recipe[:PAIR_SIGNALS], recommender.item_scores)
+    of_signal = dict(zip(DEFAULT_WEIGHTS, recipe @ [1, cart_term], strict=True))
+    weights = [
+        sum(share * of_signal[signal] for signal, share in trait.signals.items())
+        for trait in _TRAITS.values()
+    ]
 
-    by_habit: dict[int, float] = {}
+    # Each step says what it adds to the score so far. An item that no rule leads to has none.
+    parts = np.zeros((len(table.totals.ids), len(PARTS)))
+    together, links, boost, habit = map(PARTS.index, ["together", *_OTHER_PARTS])
+    parts[:, together] = -SCORE_OFFSET
+    parts[found, : len(_TRAITS)] = _traits(table, rows, found, pair_signals).T * weights
+    parts[found, links] = scores - SCORE_OFFSET - parts[found].sum(axis=1)
     if request.history and regulars:
-        pair_weights = recipe[:PAIR_SIGNALS]
-        scores = score(found, pair_signals, cart_term, pair_weights, recommender.item_scores)
         history, habits = regulars.coded(request.history), regulars.habits(request.options)
         own, evidence, _ = with_history(found, scores, *history, cart, cart, *habits, scratch)
-        evidence[: len(scores)] -= scores
-        by_habit = dict(zip(own.tolist(), evidence.tolist(), strict=True))
+        parts[own, habit] = evidence - SCORE_OFFSET - parts[own].sum(axis=1)
+    if len(recommender.boosts):
+        parts[:, boost] = recommender.boosts
 
-    parts = np.zeros((len(items), len(PARTS)))
-    for row, code in zip(parts, map(codes.__getitem__, items), strict=True):
-        if code in by_cart:
-            row[: len(_TRAITS)] = by_cart[code]
-        else:  # Only the customer's habit speaks for it, and nothing in the cart does.
-            row[: len(_TRAITS)], row[0] = np.mean([*by_cart.values()] or [0], axis=0), -SCORE_OFFSET
-        row[-2:] = recommender.boosts[code] if len(recommender.boosts) else 0, by_habit.get(code, 0)
     words = zip(_TRAITS.values(), weights, strict=True)
     texts = [trait.more if weight > 0 else trait.less for trait, weight in words]
-    return parts, [*texts, *_OTHER_PARTS.values()]
+    return parts[[table.vocabulary.codes[item] for item in items]], [*texts, *_OTHER_PARTS.values()]
+
+
+def _traits(table: RuleTable, rows: Int64s, found: Int32s, pair_signals: Signals) -> Floats:
+    """A row for each of `_TRAITS`, and a column for each item `found`."""
+    words, (weights, counts) = table.words, np.zeros((2, len(table.totals.ids)))
+    for row in rows[words[rows] == 1].tolist():
+        first, size = consequents_at(words, row)
+        items = words[first : first + size]
+        counts[items] += words[first + size :][:size]
+        weights[items] += words.view(np.float32)[weights_at(words, row) + 1 :][:size]
+    _, cosine, recent_cosine, confidence = pair_signals
+    sales, weighted_sales, *trends = item_signals(table)[:, found]
+    smallness = np.log(np.maximum(weights[found], np.finfo(np.float32).tiny) / counts[found])
+    return np.array(
+        [confidence, smallness, recent_cosine - cosine, sales, weighted_sales - sales, *trends]
+    )

@@ -13,7 +13,7 @@ import numpy as np
 from boughtwith.miner._runtime.arrays import Floats, Int32s, Int64s
 from boughtwith.miner._runtime.jit import inner_kernel, kernel
 from boughtwith.miner.measures import Counts
-from boughtwith.miner.ranking.matching import next_by_text
+from boughtwith.miner.ranking.matching import find_marked, next_by_text
 from boughtwith.miner.ranking.pipeline import antecedent_ids
 from boughtwith.miner.rule_table.index import EMPTY, indexed_rows, slot_of
 from boughtwith.miner.rule_table.rows import antecedent_count, consequents_at
@@ -176,13 +176,15 @@ def _find_rules(
 @kernel
 def _shared_baskets(words: Int32s, slots: Int64s, item_count: int, item: int) -> Int64s:
     counts, key = np.zeros(item_count, np.int64), np.ones(2, np.int32)
+    marks, wanted, found = counts.copy(), np.full(1, item), np.empty(2, np.int64)
+    marks[item] = 1
     for code in range(item_count):
         key[1] = code
-        if (row := slots[slot_of(words, slots, key, 0)]) != EMPTY:
+        row = slots[slot_of(words, slots, key, 0)]
+        if row != EMPTY:
             first, rules = consequents_at(words, row)
-            place = np.searchsorted(words[first : first + rules], item)
-            if place < rules and words[first + place] == item:
-                counts[code] = words[first + rules + place]
+            if find_marked(words, first, first + rules, wanted, marks, found):
+                counts[code] = words[found[0] + rules]
     return counts
 
 

@@ -16,6 +16,7 @@ from boughtwith.service.api.routes import (
     admin,
     browsing,
     catalog,
+    controls,
     customers,
     events,
     explain,
@@ -23,8 +24,10 @@ from boughtwith.service.api.routes import (
     imports,
     pins,
     probes,
+    product,
     recommendations,
     results,
+    review,
     webhooks,
 )
 from boughtwith.service.api.routes.pages import add_pages
@@ -99,6 +102,9 @@ def create_app(settings: Settings) -> ASGIApp:
         pins.router,
         results.router,
         explain.router,
+        controls.router,
+        product.router,
+        review.router,
         export.router,
         probes.router,
     ):

@@ -131,13 +131,17 @@ def explain(
     rules: Annotated[
         int, typer.Option(min=0, max=limits.EXPLAINED_RULES, help="The most rules to show.")
     ] = 20,
+    limit: Annotated[
+        int,
+        typer.Option(min=1, max=limits.SUGGESTIONS, help="How many suggestions the shop shows."),
+    ] = 10,
     customer: CustomerOption = None,
     output: FormatOption = "table",
     data_dir: DataDirOption = None,
 ) -> None:
     """Show the rules that match a cart with their counts, and why an item is missing."""
     with connect(data_dir) as client:
-        question = {"items": items, "why_not": why_not, "max_rules": rules}
+        question = {"items": items, "why_not": why_not, "max_rules": rules, "limit": limit}
         told = client.call("POST", "/v1/admin/explain", json=question | _asking_as(customer))
     if output == "json":
         print(json.dumps(told, indent=2))
@@ -149,7 +153,7 @@ def explain(
     if own := [line["item"] for line in lines if line["source"] == "history"]:
         _say(f"From the customer's own orders, with no rule: {', '.join(own)}")
     if told["unknown_items"]:
-        _say(f"In no mined basket: {', '.join(told['unknown_items'])}")
+        _say(f"Not sold in the orders that count: {', '.join(told['unknown_items'])}")
     if told["why_not"]:
         _say("{item}: {detail}".format_map(told["why_not"]))
 

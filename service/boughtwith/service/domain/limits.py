@@ -107,6 +107,8 @@ SEARCH_LENGTH = 1_000
 """Characters in a search."""
 PAGE_ROWS = 1_000
 """Products or rules on one page."""
+PAGE_SUGGESTIONS = 50
+"""The `limit` of a product's page."""
 CHECKED_PAGES = 5_000
 """Products whose suggestions are looked through to find where another is suggested."""
 NEIGHBOURS = 100

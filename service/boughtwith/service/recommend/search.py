@@ -3,27 +3,34 @@
 import threading
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
 
 from boughtwith.miner._runtime.arrays import Int32s, Int64s
 from boughtwith.miner.catalog.entry import BLANK
+from boughtwith.miner.catalog.names import folded
 from boughtwith.miner.catalog.view import CatalogView
 
-Only = Literal["hidden", "pinned"]
+Only = Literal["hidden", "ignored", "pinned", "boosted", "never_with"]
 
 _AT_ONCE = 1_000
 """Items read before Polars is called, which lets other threads have the GIL."""
 _MOST_CHANGED = 0.5
+_ENDINGS = (
+    *[("s", ""), ("ies", "y"), ("y", "ies"), ("ves", "f"), ("ves", "fe"), ("f", "ves")],
+    *[("fe", "ves"), ("aux", "au"), ("aux", "al")],
+    *[(f"{end}es", end) for end in ("s", "x", "z", "ch", "sh", "o", "l", "n", "r")],
+)
+"""How a word may end, and how it then ends in the other number."""
+_SHORTEST_FORM = 3
 _SCHEMA = pl.Schema(
     {
         "item": pl.String,
         "text": pl.String,
         "listed": pl.Boolean,
-        "hidden": pl.Boolean,
-        "pinned": pl.Boolean,
+        **dict.fromkeys(get_args(Only), pl.Boolean),
         "code": pl.Int64,
         "product": pl.Int64,
     }
@@ -59,7 +66,7 @@ class ProductSearch:
         exact = words.strip()
         rows = found.select(
             inexact=pl.col("item") != exact,
-            other=~pl.col("text").str.starts_with(f"{exact.casefold()}\n"),
+            other=~pl.col("text").str.starts_with(f"{folded(exact)}\n"),
             fewer=-pl.col("baskets"),
             item="item",
         ).collect()
@@ -75,8 +82,7 @@ class ProductSearch:
         with self._lock:
             self._follow(view)
             rows = self._rows.lazy()
-        wanted = set(words.casefold().split())
-        return rows.filter(True, *(pl.col("text").str.contains(w, literal=True) for w in wanted))
+        return rows.filter(True, *map(_holds, set(folded(words).split())))
 
     def _follow(self, view: CatalogView) -> None:
         old, catalog, ids = self._view, view.catalog, view.vocabulary.ids
@@ -90,6 +96,17 @@ class ProductSearch:
             items = chain(catalog.entries, (item for item in ids if item not in catalog.entries))
         parts = [_rows(view, some) for some in iter(lambda: list(islice(items, _AT_ONCE)), [])]
         self._rows, self._view = pl.concat([rows, *parts], rechunk=True), view
+
+
+def _holds(word: str) -> pl.Expr:
+    """The word anywhere, or its singular or plural at the end of a word: "cars" finds no card."""
+    others = [
+        word.removesuffix(ending) + other
+        for ending, other in _ENDINGS
+        if word.endswith(ending) and len(word) - len(ending) + len(other) >= _SHORTEST_FORM
+    ]
+    forms = [pl.escape_regex(word), *(pl.escape_regex(form) + r"\b" for form in others)]
+    return pl.col("text").str.contains("|".join(forms))
 
 
 def _changed(old: CatalogView, new: CatalogView) -> set[str] | None:
@@ -114,7 +131,8 @@ def _rows(view: CatalogView, items: list[str]) -> pl.DataFrame:
     rows = []
     for item in items:
         entry = catalog.entries.get(item, BLANK)
-        text = f"{item}\n{catalog.name_of(item) or ''}".casefold()
+        text = folded(f"{item}\n{catalog.name_of(item) or ''}")
         own, product = codes.get(item), codes.get(catalog.product_of(item))
-        rows.append((item, text, entry is not BLANK, entry.hidden, bool(entry.pins), own, product))
+        controls = entry.hidden, entry.ignored, entry.pins, entry.boost, entry.never_with
+        rows.append((item, text, entry is not BLANK, *map(bool, controls), own, product))
     return pl.DataFrame(rows, _SCHEMA, orient="row")

@@ -82,12 +82,21 @@ _SPELLINGS = {
         *("cost", "unitcost", "costprice", "costperitem", "purchaseprice", "einkaufspreis"),
         *("prixdachat", "coste", "costo", "custo", "inkoopprijs"),
     ],
+    "boost": ["boost"],
+    "never_with": ["neverwith"],
+    "hidden_from": ["hiddenfrom", "hidefrom"],
+    "hidden_until": ["hiddenuntil", "hideuntil"],
+    "ignored_from": ["ignoredfrom", "ignorefrom"],
+    "ignored_until": ["ignoreduntil", "ignoreuntil"],
     "from": ["pinfrom", "pinsfrom", "pinstart", "from"],
     "until": ["pinuntil", "pinsuntil", "pinend", "until"],
 }
 _PINS = re.compile(r"pin(s|ned)?(items?|skus?|ids?)?\d*")
 _OPPOSITES = {*_SOLD_OUT, *_VISIBLE, *_LISTED, "notaproduct"}
-_MERCHANDISERS = {"hidden", "ignored", "isproduct", "pinfrom", "pinuntil"}
+_MERCHANDISERS = {
+    *("hidden", "ignored", "isproduct", "pinfrom", "pinuntil", "boost", "neverwith"),
+    *("hiddenfrom", "hiddenuntil", "ignoredfrom", "ignoreduntil"),
+}
 
 _YES = ("yes", "y", "true", "t", "x", "ja", "j", "wahr", "waar", "oui", "vrai", "si", "sim", "vero")
 _NO = ("no", "n", "false", "f", "nein", "nee", "falsch", "onwaar", "non", "faux", "nao", "falso")
@@ -156,13 +165,15 @@ def meaning(role: str, column: str, value: Any) -> Any:
             return None
     if value is None:
         return None
-    if role in FLAGS:
+    if role in FLAGS and not isinstance(value, dict):
         return _flag(role, column, str(value))
     if role == "margin" and "%" in column:
         return f"{str(value).rstrip('% ')}%"
-    if role == "pins" and not isinstance(value, list):
-        pins = re.split(r"[|;,\n]", value) if isinstance(value, str) else [value]
-        return [pin for pin in pins if str(pin).strip()]
+    if role == "boost" and isinstance(value, str):
+        return value.replace(",", ".")
+    if role in ("pins", "never_with") and not isinstance(value, list):
+        ids = re.split(r"[|;,\n]", value) if isinstance(value, str) else [value]
+        return [one for one in ids if str(one).strip()]
     return value
 
 

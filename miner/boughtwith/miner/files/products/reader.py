@@ -26,6 +26,12 @@ from boughtwith.miner.files.values import clean_item_ids
 
 Fields = dict[str, Any]
 _Placed = list[tuple[str, Fields]]
+_DATES = [
+    (prefix + key, field, key)
+    for prefix, field in [("", "pins"), ("hidden_", "hidden"), ("ignored_", "ignored")]
+    for key in ("from", "until")
+]
+"""Each column's role, the field that it dates, and at which end."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ def read_catalog(
         else:
             placed, used, unread = _interpret(rows, options)
         _clean_ids(placed)
-        _date_pins(placed, options)
+        _settle_dates(placed, options)
         faults = settle_details(placed, today)
         items = _one_for_each_item(placed, faults)
         if not items:
@@ -154,23 +160,32 @@ def _clean_ids(placed: _Placed) -> None:
             fields["parent"] = None
 
 
-def _date_pins(placed: _Placed, options: FileOptions) -> None:
-    """Move the dates of a row to its pins. A bare date stays one, since it means a whole day."""
+def _dated(fields: Fields, field: str) -> list[Fields]:
+    """What takes the field's dates. They switch it on, unless the row says no."""
+    if field == "pins":
+        return list(fields[field])
+    if fields.get(field) in (None, True):
+        fields[field] = {}
+    return [] if fields[field] is False else [fields[field]]
+
+
+def _settle_dates(placed: _Placed, options: FileOptions) -> None:
+    """Move a row's dates to what they are for. A bare date stays one: it means a whole day."""
     dates = [
-        (fields["pins"], key, str(text))
+        (_dated(fields, field), key, str(text))
         for _, fields in placed
-        for key in ("from", "until")
-        if (text := fields.pop(key, None)) is not None
+        for role, field, key in _DATES
+        if (text := fields.pop(role, None)) is not None
     ]
     if not dates:
         return
     moments = parse_times(pl.Series([text for *_, text in dates]), options)
-    for (pins, key, text), moment in zip(dates, moments, strict=True):
+    for (dated, key, text), moment in zip(dates, moments, strict=True):
         if moment is None:
             raise InputError(f"{text[:40]!r} is not a date")
         is_bare = ":" not in text and moment.time() == time()
-        for pin in pins:
-            pin.setdefault(key, (moment.date() if is_bare else moment).isoformat())
+        for one in dated:
+            one.setdefault(key, (moment.date() if is_bare else moment).isoformat())
 
 
 def _one_for_each_item(placed: _Placed, faults: list[str]) -> _Placed:
@@ -189,8 +204,8 @@ def _one_for_each_item(placed: _Placed, faults: list[str]) -> _Placed:
         for field, value in fields.items():
             if known.get(field) is None:
                 known[field] = value
-            elif field == "pins":
-                known[field] += value
+            elif field in ("pins", "never_with"):
+                known[field] += value or []
             elif field == "available":
                 known[field] = known[field] or bool(value)
             elif value not in (None, known[field]) and field not in ("image", "url"):

@@ -1,26 +1,21 @@
 """The routes that search the products and page through the rules, from this worker's memory."""
 
-import time
 from collections.abc import Iterable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query
 from starlette.concurrency import run_in_threadpool
 
-from boughtwith.miner.catalog.entry import BLANK
 from boughtwith.miner.ranking import Recommender
 from boughtwith.miner.ranking.neighbours import neighbours_of
 from boughtwith.miner.ranking.pages import Listed, Sort, page_of_rules
 from boughtwith.service.api.context import Context, Shared, require_merchandiser
 from boughtwith.service.api.describing import problems
+from boughtwith.service.api.products import counted, named, product
 from boughtwith.service.api.schemas.browsing import (
-    Counted,
     Edge,
     ListedRule,
-    Named,
     Neighbours,
-    Pinned,
-    Product,
     Products,
     Rules,
 )
@@ -40,7 +35,8 @@ Words = Annotated[
     str,
     Query(
         max_length=limits.SEARCH_LENGTH,
-        description="Plain words, all of which an item's name or id must hold, in any case.",
+        description="Plain words, all of which an item's name or id must hold. Case, accents and "
+        "plurals don't matter.",
     ),
 ]
 Offset = Annotated[int, Query(ge=0)]
@@ -51,15 +47,15 @@ PageSize = Annotated[int, Query(ge=1, le=limits.PAGE_ROWS)]
 def products(
     context: Shared,
     q: Words = "",
-    only: Annotated[Only | None, Query(description="Those that are hidden, or have pins.")] = None,
+    only: Annotated[Only | None, Query(description="Those with this control set.")] = None,
     offset: Offset = 0,
     limit: PageSize = 20,
 ) -> Products:
-    """Search the mined items and the catalogue. An exact id comes first, then bestsellers."""
+    """Search what is sold or in the catalogue. An exact id comes first, then bestsellers."""
     recommender = context.rules.caught_up().recommender
     counts = recommender.table.totals.item_counts
     total, items = context.search.page(recommender.view, counts, q, only, offset, limit)
-    return Products(total=total, products=[_product(recommender, item) for item in items])
+    return Products(total=total, products=[product(recommender, item) for item in items])
 
 
 @router.get("/held-back")
@@ -105,7 +101,7 @@ def neighbours(
     others, ties = neighbours_of(recommender, item, limit)
     return Neighbours(
         version=served.version,
-        nodes=[_counted(recommender, one) for one in [item, *others]],
+        nodes=[counted(recommender, one) for one in [item, *others]],
         edges=[Edge(source=t.antecedent[0], target=t.consequent, **_figures(t)) for t in ties],
     )
 
@@ -138,8 +134,8 @@ def _rules(
     )
     listed = [
         ListedRule(
-            antecedent=[_named(recommender, one) for one in rule.antecedent],
-            consequent=_named(recommender, rule.consequent),
+            antecedent=[named(recommender, one) for one in rule.antecedent],
+            consequent=named(recommender, rule.consequent),
             **_figures(rule),
         )
         for rule in page
@@ -159,28 +155,3 @@ def _figures(rule: Listed) -> dict[str, Any]:
         "confidence": rule.confidence,
         "lift": rule.lift,
     }
-
-
-def _named(recommender: Recommender, item: str) -> Named:
-    return Named(item=item, name=recommender.view.catalog.name_of(item))
-
-
-def _counted(recommender: Recommender, item: str) -> Counted:
-    counts = recommender.table.totals.item_counts[recommender.known([item])]
-    return Counted(**dict(_named(recommender, item)), baskets=int(counts.sum()))
-
-
-def _product(recommender: Recommender, item: str) -> Product:
-    catalog, now = recommender.view.catalog, time.time()
-    entry = catalog.entries.get(item, BLANK)
-    return Product(
-        **dict(_counted(recommender, item)),
-        product=catalog.product_of(item),
-        hidden=entry.hidden,
-        available=entry.available is not False,
-        why_not_shown=catalog.why_not_shown(item),
-        pins=[
-            Pinned(**dict(_named(recommender, pin.item)), active=pin.holds_at(now))
-            for pin in entry.pins
-        ],
-    )

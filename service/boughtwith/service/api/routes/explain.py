@@ -23,7 +23,9 @@ from boughtwith.service.api.context import Shared, Who, require_merchandiser
 from boughtwith.service.api.customers import history_of, named_customer
 from boughtwith.service.api.describing import problems
 from boughtwith.service.api.parsing import parse_cart
+from boughtwith.service.api.products import described_state
 from boughtwith.service.api.render import render, with_details
+from boughtwith.service.api.schemas.browsing import State
 from boughtwith.service.api.schemas.carts import Answer, Cart
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.events import Id
@@ -49,10 +51,19 @@ class Rule(TypedDict):
     support: float
 
 
+class Lead(BaseModel):
+    signal: str
+    text: str = Field(description="What they have, in plain words.")
+    items: list[str] = Field(description="The picked items for which this counts most.")
+
+
 class Verdict(BaseModel):
     item: str = Field(description="The item asked about or, for a variant, its product.")
     cause: Literal[tuple(verdict.cause for verdict in VERDICTS)]  # type: ignore[valid-type]
     detail: str
+    place: int | None = Field(description="If it is outranked, the shortest list that holds it.")
+    leads: list[Lead] = Field(description="And what the picked items have more of.")
+    state: State | None = Field(description="If the item's own state is the cause.")
 
 
 class Explanation(BaseModel):
@@ -98,7 +109,11 @@ def explain(served: Served, question: Question, history: History = ()) -> bytes:
         found = why_not(recommender, request, answer, question.why_not)
         if found.cause == UNKNOWN.cause and not served.info:
             found = WhyNot(*NO_RULES_YET)
-        verdict = {"item": product, **found._asdict()}
+        verdict = found._asdict() | {
+            "item": product,
+            "leads": [lead._asdict() for lead in found.leads],
+            "state": found.state and described_state(recommender, found.state),
+        }
     pin_owners = {
         pin.item: catalog.pin_owners(pin.because[0], request.now)[pin.item] for pin in answer.pins
     }

@@ -38,7 +38,7 @@ def export_answers(
     """A line of JSON for each product: its details, and the answer for a cart of it alone."""
     served = context.rules.caught_up()
     if not served.info:
-        raise HTTPException(409, "Nothing has been mined yet, so there is nothing to export.")
+        raise HTTPException(409, "There are no rules yet, so there is nothing to export.")
     options = DEFAULTS if fallback == DEFAULTS.fallback else Options(fallback=fallback)
     lines = _lines(served, Request([], limit, [], options, time.time()), variants)
     return StreamingResponse(_in_turns(lines), media_type=_JSON_LINES)

@@ -1,29 +1,81 @@
 """The shapes of the answers about products, rules and neighbours."""
 
+from datetime import datetime
+from typing import Literal
+
 from pydantic import BaseModel, Field
 
 from boughtwith.miner.catalog.entry import Reason
+from boughtwith.miner.catalog.state import Cause
+from boughtwith.service.api.schemas.carts import Answer, Details
 
 
 class Named(BaseModel):
     item: str
     name: str | None = Field(description="Null unless the catalogue has one.")
+    why_not_shown: Reason | None = Field(description="Also covers what its family decides.")
 
 
 class Counted(Named):
-    baskets: int = Field(description="Mined baskets that hold it. A variant's go to its product.")
+    baskets: int = Field(description="Orders that hold it. A variant's go to its product.")
 
 
-class Pinned(Named):
+class Times(BaseModel):
+    start: datetime | None = Field(alias="from")
+    until: datetime | None = Field(description="The first moment at which it no longer holds.")
+
+
+class Pinned(Times, Named):
     active: bool = Field(description="False before or after the pin's dates.")
+
+
+class NeverWith(Named):
+    """The product on the other side. `owner` has `other` in its `never_with`."""
+
+    owner: str
+    other: str
+
+
+class State(BaseModel):
+    cause: Cause
+    item: str = Field(description="Whose field decides: its own, a parent's or a variant's.")
+    name: str | None = Field(description="That item's.")
+    detail: str
+    remedy: dict[str, str | bool] | None = Field(description="The update that lifts the cause.")
 
 
 class Product(Counted):
     product: str = Field(description="What it is mined as: itself, unless it is a variant.")
-    hidden: bool = Field(description="Its own field, like `available`.")
+    hidden: bool = Field(description="Whether its own field is set, whatever its dates.")
+    hidden_dates: Times | None
+    ignored: bool
+    ignored_dates: Times | None
     available: bool = Field(description="False if it is sold out.")
-    why_not_shown: Reason | None = Field(description="Also covers what its family decides.")
+    boost: float | None = Field(description="Its own, without its category's or margin's.")
+    margin: float | None
+    state: State
     pins: list[Pinned] = Field(description="Its own pins: what is shown first with it.")
+    never_with: list[NeverWith] = Field(description="Its whole family's, from either side.")
+
+
+class Placement(Named):
+    place: int = Field(description="From 1, in the answer for a cart of this product alone.")
+    source: Literal["pin", "rule"]
+    lift: float | None
+
+
+class Placements(BaseModel):
+    total: int
+    complete: bool = Field(description="False if only the likeliest products were looked at.")
+    products: list[Placement] = Field(description="Pins first, then by orders in common.")
+
+
+class ProductPage(Product):
+    category: str | None
+    details: Details
+    variants: list[Named] = Field(description="Of its product.")
+    answer: Answer = Field(description="For a cart of it alone.")
+    suggested_with: Placements
 
 
 class Products(BaseModel):

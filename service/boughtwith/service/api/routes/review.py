@@ -1,0 +1,58 @@
+"""What waits for a merchandiser's decision."""
+
+from pydantic import BaseModel, Field
+
+from boughtwith.miner.catalog.likely_variants import Group
+from boughtwith.miner.ranking import Recommender
+from boughtwith.service.api.context import Shared, merchandiser_router
+from boughtwith.service.api.products import counted
+from boughtwith.service.api.routes.browsing import Offset, PageSize
+from boughtwith.service.api.schemas.browsing import Counted
+from boughtwith.service.recommend.variants import groups_to_review
+from boughtwith.service.status.held_back import HeldBack, held_back
+
+router = merchandiser_router("/v1/admin/review", "merchandisers")
+
+
+class VariantGroup(BaseModel):
+    parent: str = Field(description="A new id for their product.")
+    name: str | None
+    baskets: int = Field(description="Those of its items, added up.")
+    items: list[Counted]
+    accept: list[dict[str, str | None]] = Field(description="The updates that group them.")
+    dismiss: list[dict[str, str | bool]] = Field(description="The updates that keep them apart.")
+
+
+class VariantGroups(BaseModel):
+    total: int
+    groups: list[VariantGroup] = Field(description="Bestsellers first.")
+
+
+class Review(BaseModel):
+    held_back: HeldBack
+    variants: VariantGroups
+
+
+@router.get("")
+def review(context: Shared, offset: Offset = 0, limit: PageSize = 20) -> Review:
+    """What is held back, and products that look like variants. The page applies to both."""
+    recommender = context.rules.caught_up().recommender
+    groups = groups_to_review(recommender)
+    page = [_described(recommender, group) for group in groups[offset : offset + limit]]
+    return Review(
+        held_back=held_back(recommender, offset=offset, limit=limit),
+        variants=VariantGroups(total=len(groups), groups=page),
+    )
+
+
+def _described(recommender: Recommender, group: Group) -> VariantGroup:
+    parent, name, ids = group
+    items = [counted(recommender, item) for item in ids]
+    return VariantGroup(
+        parent=parent,
+        name=name,
+        baskets=sum(item.baskets for item in items),
+        items=items,
+        accept=[{"item": parent, "name": name}, *({"item": one, "parent": parent} for one in ids)],
+        dismiss=[{"item": one, "standalone": True} for one in ids],
+    )

@@ -1,0 +1,120 @@
+"""The controls, a product's page and the review list, through the API."""
+
+import json
+import time
+
+import pytest
+
+from tests.service.recommend.test_merchandising import SHOP, cause, update
+from tests.service.running import ADMIN, running
+from tests.waiting import eventually
+
+
+@pytest.fixture
+def shop(service):
+    service.sell(SHOP)
+    service.remine()
+    return service
+
+
+def page(service, item, **options):
+    return service.admin("GET", "product", params={"item": item, **options})
+
+
+def test_hiding_and_ignoring_end_by_themselves(settings):
+    with running(settings, remine_interval=0.1) as service:
+        service.sell(SHOP)
+        service.remine()
+        dates = {"until": time.time() + 4}
+        update(service, {"item": "a", "hidden": dates}, {"item": "x", "ignored": dates})
+        assert "a" not in service.suggested("t")
+        eventually(lambda: service.status()["baskets"] == len(SHOP) - 40)
+        eventually(lambda: "a" in service.suggested("t"))
+        eventually(lambda: service.status()["baskets"] == len(SHOP))
+
+
+def test_dates_are_read_back_and_bad_ones_are_refused(shop):
+    update(shop, {"item": "a", "hidden": {"from": "2020-01-01", "until": "2099-12-24"}})
+    dates = {"from": "2020-01-01T00:00:00Z", "until": "2099-12-25T00:00:00Z"}
+    entry, shown = shop.admin("GET", "catalog/a"), page(shop, "a")
+    assert entry["hidden"] == shown["hidden_dates"] == dates
+    assert shown["state"]["detail"] == "It is hidden until 24 December 2099."
+    assert shop.admin("POST", "catalog", json=entry)["updated"] == 0
+    for fields, named in [
+        ({"hidden": {"from": "2027-02-01", "until": "2027-01-01"}}, "hidden: "),
+        ({"ignored": {"to": "2027-01-01"}}, "which are from, until"),
+        ({"boost": 0}, "boost: "),
+        ({"margin_boost": 1}, "is not one of the fields"),
+    ]:
+        assert named in shop.admin("POST", "catalog", 422, json={"item": "a", **fields})["detail"]
+
+
+def test_answers_batches_exports_and_explanations_agree(shop):
+    update(
+        shop,
+        {"item": "t", "category": "tea"},
+        {"item": "a", "category": "tea"},
+        {"item": "b", "never_with": ["t"]},
+        {"item": "d", "category": "cups", "margin": 7.25},
+    )
+    given = {"exclude_cart_categories": True, "margin_boost": 0.5, "category_boosts": {"cups": 10}}
+    shop.admin("POST", "controls", json=given)
+    assert shop.admin("GET", "controls").items() >= given.items()
+    answer, cart = shop.answer("t", limit=1), {"items": ["t"], "limit": 1}
+    assert [line["item"] for line in answer["recommendations"]] == ["d"]
+    batch = shop.http.post("/v1/recommendations/batch", json={"carts": [cart]}, headers=ADMIN)
+    assert batch.json()["answers"] == [answer] == [page(shop, "t", limit=1)["answer"]]
+    export = shop.http.get("/v1/admin/export?limit=1", headers=ADMIN).text
+    assert {"item": "t", **answer} in map(json.loads, export.splitlines())
+    assert "7.25" not in export
+    causes = [cause(shop, item, "t", limit=1) for item in "abcd"]
+    assert causes == ["cart_category", "never_with", "outranked", "suggested"]
+    assert "a" in shop.suggested("t", exclude_cart_categories=False)
+    assert shop.admin("GET", "products?q=shop")["total"] == 0
+
+    shop.admin("POST", "controls", json={"category_boosts": {"cups": None}})
+    assert page(shop, "t", limit=1)["answer"]["recommendations"][0]["item"] == "c"
+
+
+def test_a_products_page_says_where_it_is_suggested_and_who_keeps_it_out(shop):
+    update(shop, {"item": "x", "pins": ["c"]}, {"item": "c-red", "parent": "c"})
+    update(shop, {"item": "y", "never_with": ["c-red"]})
+    found = page(shop, "c")
+    places = [(it["item"], it["place"], it["source"]) for it in found["suggested_with"]["products"]]
+    assert places == [("x", 1, "pin"), ("t", 1, "rule")]
+    assert [(it["item"], it["other"]) for it in found["never_with"]] == [("y", "c-red")]
+    assert page(shop, "c", limit=2)["suggested_with"]["total"] == 1
+    shop.admin("GET", "product?item=nothing", 404)
+
+    update(shop, {"item": "c", "name": "Cup", "hidden": True})
+    assert page(shop, "c")["suggested_with"]["total"] == 0
+    rules = shop.admin("GET", "rules?item=c")["rules"]
+    hidden = {rule["consequent"]["item"]: rule["consequent"]["why_not_shown"] for rule in rules}
+    assert hidden == {"c": "hidden", "t": None}
+    told = shop.admin("POST", "explain", json={"items": ["t"], "why_not": "c-red"})["why_not"]
+    assert told["detail"] == "It is a variant of Cup (c), which is hidden."
+    assert told["state"] == page(shop, "c-red")["state"]
+    update(shop, told["state"]["remedy"])
+    assert cause(shop, "c-red", "t") == "suggested"
+
+
+def test_likely_variants_are_accepted_or_dismissed(shop):
+    names = {"a": "Red mug", "b": "Blue mug", "c": "Small jug", "d": "Large jug", "x": "Postage"}
+    update(shop, {"item": "mug", "name": "Tankard"})
+    update(shop, *({"item": item, "name": name} for item, name in names.items()))
+    review = shop.admin("GET", "review")
+    assert [held["item"] for held in review["held_back"]["items"]] == ["x"]
+    mugs, jugs = review["variants"]["groups"]
+    update(shop, *mugs["accept"], *jugs["dismiss"])
+    assert shop.admin("GET", "review")["variants"] == {"total": 0, "groups": []}
+    shop.remine()
+    assert sorted(shop.suggested("t")) == ["c", "d", "mug-2"]
+
+
+def test_a_search_ignores_plurals_and_accents(service):
+    names = ["Regency teacup", "Café sign", "CAFE mug", "Gift box", "Toy car", "Card", "Knives"]
+    service.admin("POST", "catalog", json=[{"item": n, "name": it} for n, it in enumerate(names)])
+    found = {"regency teacups": "0", "cafe": "12", "café": "12", "boxes": "3", "cars": "4"}
+    for words, items in (found | {"knife": "6", "c++s": ""}).items():
+        products = service.admin("GET", "products", params={"q": words})["products"]
+        assert [product["item"] for product in products] == list(items), words
