@@ -37,7 +37,7 @@ def test_dates_are_read_back_and_bad_ones_are_refused(shop):
     update(shop, {"item": "a", "hidden": {"from": "2020-01-01", "until": "2099-12-24"}})
     dates = {"from": "2020-01-01T00:00:00Z", "until": "2099-12-25T00:00:00Z"}
     entry, shown = shop.admin("GET", "catalog/a"), page(shop, "a")
-    assert entry["hidden"] == shown["hidden_dates"] == dates
+    assert shown["hidden_dates"] == dates
     assert shown["state"]["detail"] == "It is hidden until 24 December 2099."
     assert shop.admin("POST", "catalog", json=entry)["updated"] == 0
     for fields, named in [

@@ -73,11 +73,11 @@ def state_of(catalog: Catalog, item: str, stopped: Container[str] = ()) -> State
     """
     if doubt := catalog.why_not_a_product(item):
         detail = f"It is held back. {DOUBTS[doubt]}"
-        owner = next(filter(catalog.doubted.__contains__, _deciders(catalog, item)), item)
+        denied = (one for one, entry in _deciders(catalog, item) if entry.is_product is False)
+        owner = next(denied, catalog.product_of(item))
         return State("not_a_product", owner, detail, {"item": owner, "is_product": True})
     reason = catalog.why_not_shown(item)
-    for owner in _deciders(catalog, item) if reason else ():
-        entry = catalog.entries.get(owner, BLANK)
+    for owner, entry in _deciders(catalog, item) if reason else ():
         for bar in _BARS:
             if bar.reason == reason and bar.applies(entry, catalog.now):
                 words = bar.words + _until(getattr(entry, bar.field))
@@ -94,9 +94,10 @@ def label(catalog: Catalog, item: str) -> str:
     return f"{name} ({item})" if (name := catalog.name_of(item)) else item
 
 
-def _deciders(catalog: Catalog, item: str) -> list[str]:
+def _deciders(catalog: Catalog, item: str) -> list[tuple[str, Entry]]:
     """The item and its parents, and then the variant that is nearest to being shown."""
-    return [*catalog.lineage(item), *catalog.lineage(catalog.offered_for(item))]
+    owners = [*catalog.lineage(item), *catalog.lineage(catalog.offered_for(item))]
+    return [(owner, catalog.entries.get(owner, BLANK)) for owner in owners]
 
 
 def _subject(catalog: Catalog, item: str, owner: str) -> str:
