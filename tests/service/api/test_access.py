@@ -17,8 +17,29 @@ from tests.waiting import eventually
 
 OPEN = {"/v1/recommendations", "/v1/recommendations/batch", "/healthz", "/readyz", "/metrics"}
 SIGNED = {"/v1/webhooks/shopify", "/v1/webhooks/woocommerce"}
-INGESTING = {"/v1/events", "/v1/webhooks/segment", "/v1/imports"}
-INGESTING |= {"/v1/imports/{import_id}/done"}
+
+
+def calls(method, paths, prefix="/v1/admin/"):
+    return {(method, prefix + path) for path in paths.split()}
+
+
+IMPORTING = calls("POST", "imports imports/{import_id}/done", "/v1/")
+INGESTING = IMPORTING | calls("POST", "events webhooks/segment", "/v1/")
+MERCHANDISING = (
+    IMPORTING
+    | calls("GET", "me status history results changes catalog/{item} export imports imports/items")
+    | calls("GET", "products product rules neighbours held-back review controls")
+    | calls("POST", "catalog controls explain uploads/products")
+    | calls("POST", "changes/{change_id}/undo imports/{import_id}/undo")
+    | calls("PUT", "pins never-with")
+    | calls("DELETE", "pins never-with")
+)
+ADMINISTERING = (
+    calls("GET", "remine/{job_id} dead-letters")
+    | calls("POST", "remine rollback uploads/orders imports/preview imports/order-ids")
+    | calls("DELETE", "customers/{customer_id}")
+)
+ANA = {"Authorization": "Bearer ana-token"}
 SHOP = "https://shop.example"
 SECRET = "hush"
 """Is in every token and password of the processes below."""
@@ -38,17 +59,65 @@ def guarded_operations(service):
 
 @pytest.fixture
 def service(settings):
-    with running(settings, metrics_token="metrics-token, older", read_token="r1, r2") as started:
+    with running(
+        settings,
+        metrics_token="metrics-token, older",
+        read_token="r1, r2",
+        merchandiser_token="ana:ana-token, Ben Ode:ben:s",
+        customer_secret="a secret of some length",
+    ) as started:
         yield started
 
 
-def test_only_the_admin_token_opens_more_than_carts_probes_and_ingestion(service):
-    wrong = bearer("admin-toke"), bearer("admin-token,ingest-token")
-    for method, path in guarded_operations(service):
+def test_each_kind_of_token_opens_its_own_routes_and_no_others(service):
+    operations = set(guarded_operations(service))
+    assert operations >= INGESTING | MERCHANDISING | ADMINISTERING
+    assert operations - INGESTING - ADMINISTERING == MERCHANDISING - INGESTING
+    wrong = bearer("admin-toke"), bearer("admin-token,ingest-token"), bearer("ana:ana-token")
+    for operation in operations:
+        # What is invalid ends a call soon after it is let in.
+        method, path = operation[0], re.sub(r"{\w+}", "%20", operation[1])
         for headers in ({}, METRICS, bearer("r1"), *wrong):
             assert service.http.request(method, path, headers=headers).status_code == 401, path
-        if path not in INGESTING:
-            assert service.http.request(method, path, headers=INGEST).status_code == 403, path
+        for headers, opened in [(INGEST, INGESTING), (ANA, MERCHANDISING), (ADMIN, operations)]:
+            status = service.http.request(method, f"{path}?dry_run=x", headers=headers).status_code
+            assert status != 401
+            assert (status != 403) == (operation in opened), (operation, headers)
+
+
+def test_a_merchandiser_has_a_name_and_exact_figures_but_no_customers_or_orders(service):
+    def call(path, headers=ANA, **body):
+        return service.http.post(f"/v1/{path}", headers=headers, json=body)
+
+    service.sell(["ab"] * 3 + ["c"] * 4)
+    service.remine()
+    me = service.http.get("/v1/admin/me", headers=bearer("ben:s")).json()
+    assert me == {"name": "Ben Ode", "role": "merchandiser"}
+    assert service.answer("a", headers=ANA) == service.answer("a")
+    for path in ("recommendations", "admin/explain"):
+        assert call(path, items=["a"], customer_id="ada").status_code == 403
+    batch = call("recommendations/batch", carts=[{"items": ["a"], "customer_id": "ada"}])
+    assert batch.status_code == 403
+
+    orders = {"kind": "orders", "source": "o.csv", "entries": 1}
+    assert call("imports", **orders).status_code == 403
+    assert call("imports", INGEST, **orders | {"kind": "catalog"}).status_code == 403
+    number = call("imports", INGEST, **orders).json()["id"]
+    change = service.admin("GET", "changes")["changes"][0]["id"]
+    for path in (
+        f"imports/{number}/done",
+        f"admin/imports/{number}/undo",
+        f"admin/changes/{change}/undo",
+        f"admin/catalog?import_id={number}",
+    ):
+        assert call(path, item="a", hidden=True).status_code == 403, path
+
+
+@pytest.mark.parametrize("listed", ["hush", "ana:", ":hush", "Admin:hush", "a:hush,b:hush", "a:x"])
+def test_a_merchandiser_needs_a_name_and_a_token_of_their_own(listed):
+    with pytest.raises(SettingsError, match="MERCHANDISER_TOKEN") as refusal:
+        Tokens(Settings(admin_token="x", ingest_token="y", merchandiser_token=listed))
+    assert "hush" not in str(refusal.value)
 
 
 def test_a_caller_without_a_token_is_refused_before_sending_a_body(service):

@@ -11,6 +11,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from boughtwith.service.api.describing import problems
 from boughtwith.service.api.tokens import Tokens, unauthorized
+from boughtwith.service.domain import limits
 from boughtwith.service.domain.callers import Caller, Role
 from boughtwith.service.domain.customers import CustomerKey
 from boughtwith.service.event_log.interface import EventLog
@@ -45,6 +46,9 @@ class Context:
     search: ProductSearch = field(default_factory=ProductSearch)
     paging: asyncio.Lock = field(default_factory=asyncio.Lock)
     """A page of rules takes a core and some memory, so each waits its turn."""
+    uploading: asyncio.Semaphore = field(
+        default_factory=lambda: asyncio.Semaphore(limits.UPLOADS_AT_ONCE)
+    )
 
 
 async def _context(request: Request) -> Context:

@@ -51,7 +51,7 @@ def catalog(
 
     Example: boughtwith catalog products.csv
     """
-    from boughtwith.miner.files.report import counted
+    from boughtwith.service.importing import summaries
     from boughtwith.service.importing.catalog import import_catalog
 
     options = FileOptions(
@@ -65,15 +65,6 @@ def catalog(
         done = import_catalog(
             client, file, options, terminal, dry_run=dry_run, full_sync=sync, currency=currency
         )
-    items, changed = counted(done.new + done.changed + done.same, "item"), done.new + done.changed
-    if done.variants:
-        items = f"{counted(done.products, 'product')} and {counted(done.variants, 'variant')}"
-    if dry_run:
-        print(f"Of {items}, {done.new:,} new, {done.changed:,} changed and {done.same:,} the same.")
-    else:
-        print(f"Sent {items}, of which {changed:,} changed.")
-    if sync:
-        verb = "Would stop" if dry_run else "Stopped"
-        print(f"{verb} showing {counted(done.missing, 'item')} that the file lacks.")
+    print(*summaries.of_items(done, full_sync=sync), sep="\n")
     undo = command_for(data_dir, "import", "--undo", str(done.import_id))
     terminal.tell("Nothing was sent." if dry_run else f"To take it back, run: {undo}")

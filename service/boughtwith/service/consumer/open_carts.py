@@ -3,6 +3,7 @@
 import math
 from collections import OrderedDict
 from collections.abc import Callable, Container, Mapping
+from time import gmtime, strftime
 
 from boughtwith.service.consumer.cart import CartState, is_usable
 from boughtwith.service.consumer.cart_fields import CartFields
@@ -25,6 +26,10 @@ from boughtwith.service.settings import Settings
 _MARGIN = 1.1
 _CLOSED_CARTS = 100_000
 """How many are remembered, so that a straggling event can't slip into a cart's next order."""
+
+
+def as_date(seconds: float) -> str:
+    return strftime("%Y-%m-%d %H:%M:%S UTC", gmtime(seconds))
 
 
 class UnusableError(Exception):
@@ -121,7 +126,10 @@ class OpenCarts:
         # At a settled step's own time it may be a redelivery, unless it closes the open cart.
         closes = action == CHECK_OUT and cart and cart.settled.lines
         if time < settled_at or (0 < time == settled_at and not closes):
-            detail = f"{settled_at - time:.0f} s before a settled event of its cart"
+            detail = (
+                f"it is dated {as_date(time)}, but its cart is settled up to "
+                f"{as_date(settled_at)}, after a grace period of {self._periods.grace:g} seconds"
+            )
             raise UnusableError("too_late", detail)
         if cart is None:
             if len(self._carts) >= limits.OPEN_CARTS:
@@ -150,11 +158,12 @@ class OpenCarts:
             self._announce(cart_id, row, row.items)
         for row in review.unusable:
             self._changed.add(cart_id)  # It remembers what it has reported.
+            ids = row.order, cart_id, row.order
             if not row.items:
-                self._reject("empty_checkout", "its cart held nothing", key=row.order)
+                self._reject("empty_checkout", "its cart held nothing", None, *ids)
             else:
                 detail = f"a basket may hold {limits.BASKET_ITEMS} items"
-                self._reject("over_limit", detail, key=row.order)
+                self._reject("over_limit", detail, None, *ids)
         self._settle_timers.set(cart_id, review.settle_at)
         self._wake_timers.set(cart_id, review.wake_at)
         if cart.is_finished:

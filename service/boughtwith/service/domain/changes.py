@@ -61,6 +61,16 @@ def effective(steps: Steps) -> Steps:
     return {field: step for field, step in steps.items() if step.before != step.after}
 
 
+def mentioned(steps: Iterable[Steps]) -> set[str]:
+    """The ids of other items in their values."""
+    found: set[str] = set()
+    for some in steps:
+        for field, step in some.items():
+            for value in filter(None, (step.before, step.after)):
+                found.update(_elements(value) if field in _LISTS else [value] * (field == "parent"))
+    return found
+
+
 def applied(entry: Fields, steps: Steps) -> Fields:
     fields = entry | {field: step.after for field, step in steps.items()}
     return {field: value for field, value in fields.items() if value is not None}

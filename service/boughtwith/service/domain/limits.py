@@ -89,6 +89,8 @@ LINK_LENGTH = 2_048
 """Characters in an item's image or url."""
 PINS = 100
 """Pins on one item."""
+NEVER_WITH = 1_000
+"""Ids in one item's `never_with`."""
 
 UNDO_DAYS = 7
 """How long an import can be undone."""
@@ -100,10 +102,25 @@ LISTED_IMPORTS = 100
 """Imports that stay listed once they can't be undone."""
 PREVIEW_ORDERS = 200_000
 """Orders in one request that is compared with the stored ones."""
+UPLOAD_BYTES = 256 * 2**20
+"""An uploaded file, as it is sent."""
+UPLOADS_AT_ONCE = 2
+"""Uploads that one worker receives or has read."""
+
+KEPT_CHANGES = 2_000
+"""Listed changes of one author and one kind."""
+KEPT_CHANGED_ITEMS = 50_000
+"""The items of those changes, added up."""
+LISTED_EDITS = 20
+"""Items whose fields are shown with one change."""
 
 SEARCH_LENGTH = 1_000
 """Characters in a search."""
 PAGE_ROWS = 1_000
 """Products or rules on one page."""
+PAGE_SUGGESTIONS = 50
+"""The `limit` of a product's page."""
+CHECKED_PAGES = 5_000
+"""Products whose suggestions are looked through to find where another is suggested."""
 NEIGHBOURS = 100
 """Neighbours in one graph."""

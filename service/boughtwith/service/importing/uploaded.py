@@ -88,6 +88,8 @@ def _send(
     if dry_run:
         return None, list(summaries.of_preview(preview_orders(client, [file], options, report)))
     orders = import_orders(client, [file], options, report)
+    for held in orders.held_back:
+        report.tell(f"Held back: {held['name'] or held['item']}. {held['detail']}")
     return orders.import_id, list(summaries.of_orders(orders, options))
 
 

@@ -84,10 +84,12 @@ class Leader:
         if jobs := self._ready_jobs():
             self._update(jobs, state="running", stage="reading")
             self._runner.read()
+            before = versions.live_version(self._store)
             if error := self._remine(jobs):
                 self._update(jobs, state="failed", error=error)
             else:
-                self._update(jobs, state="done", version=versions.live_version(self._store))
+                live = versions.live_version(self._store)
+                self._update(jobs, state="done", version=live, changed=live != before)
         elif now - self._mined_at >= self._interval and self._has_caught_up():
             self._runner.read()
             if self._runner.has_work:
@@ -128,7 +130,7 @@ class Leader:
                 self._update([job], state="failed", error=error)
         return ready
 
-    def _update(self, jobs: list[Job], **fields: str | None) -> None:
+    def _update(self, jobs: list[Job], **fields: str | bool | None) -> None:
         jobs[:] = [job.model_copy(update=fields) for job in jobs]
         for job in jobs:
             update_job(self._store, self._lease, job)

@@ -61,7 +61,7 @@ def read_imports(store: Store) -> list[Import]:
     for number in sorted(described, reverse=True):
         state, can_undo = "done" if number in done else "incomplete", True
         if number in undone:
-            can_undo = bool(store.call("EXISTS", keys.change(number)))
+            can_undo = bool(store.call("EXISTS", keys.imported(number)))
             state = "undoing" if can_undo else "undone"
         elif number <= finals[described[number].kind]:
             can_undo = False
@@ -91,7 +91,7 @@ def settle_imports(store: Store) -> None:
             store.run(_RAISE, [keys.import_marks], kind, due)
     for later, found in enumerate(read_imports(store)):
         if not found.can_undo:
-            store.call_when_full("UNLINK", keys.change(found.id))
+            store.call_when_full("UNLINK", keys.imported(found.id))
             if later >= limits.LISTED_IMPORTS:
                 store.call_when_full("SREM", keys.done_imports, found.id)
                 store.call_when_full("HDEL", keys.imports, found.id)

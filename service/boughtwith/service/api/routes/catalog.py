@@ -1,6 +1,5 @@
 """The routes that merchandisers call."""
 
-from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any
 
@@ -10,14 +9,14 @@ from starlette.concurrency import run_in_threadpool
 
 from boughtwith.miner.baskets.item_ids import clean_id
 from boughtwith.service.api.bodies import read_body
-from boughtwith.service.api.context import Shared, merchandiser_router
+from boughtwith.service.api.context import Shared, Who, merchandiser_router
 from boughtwith.service.api.describing import problems
+from boughtwith.service.api.routes.imports import find_import
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.catalog_updates import Update
+from boughtwith.service.domain.catalog_updates import Update, as_update
 from boughtwith.service.domain.imports import ImportId
 from boughtwith.service.ingest.batches import parse_updates
-from boughtwith.service.store.catalog import read_entry, update_catalog
-from boughtwith.service.store.imports import read_imports
+from boughtwith.service.store.catalog import Counts, read_entry, update_catalog
 
 router = merchandiser_router("/v1/admin/catalog", "merchandisers")
 
@@ -32,6 +31,11 @@ _BODY = {
 
 class Updated(BaseModel):
     updated: int = Field(description="The items that changed.")
+    change: int | None = Field(default=None, description="Its id, if anything changed.")
+
+    @staticmethod
+    def of(counts: Counts) -> "Updated":
+        return Updated(updated=counts.updated, change=counts.change)
 
 
 class CatalogUpdated(Updated):
@@ -47,6 +51,8 @@ class CatalogUpdated(Updated):
 async def update_items(
     request: Request,
     context: Shared,
+    who: Who,
+    *,
     overwrite: bool = True,
     import_id: Annotated[ImportId | None, Query()] = None,
     dry_run: bool = False,
@@ -59,12 +65,10 @@ async def update_items(
     body = await read_body(request.receive, limits.CATALOG_BODY_BYTES)
     updates = await run_in_threadpool(parse_updates, body)
     if import_id:  # What is recorded for an unlisted import would never be dropped.
-        imports = await run_in_threadpool(read_imports, context.store)
-        if not any(one.id == import_id for one in imports):
-            raise HTTPException(404, f"There is no import {import_id}.")
-    update = partial(update_catalog, overwrite=overwrite, change=import_id, dry_run=dry_run)
-    updated, new = await run_in_threadpool(update, context.store, updates)
-    return CatalogUpdated(updated=updated, new=new if import_id or dry_run else None)
+        await run_in_threadpool(find_import, context.store, import_id, who)
+    update = partial(update_catalog, overwrite=overwrite, import_id=import_id, dry_run=dry_run)
+    updated, new, change = await run_in_threadpool(update, context.store, updates, by=who.name)
+    return CatalogUpdated(updated=updated, new=new if import_id or dry_run else None, change=change)
 
 
 @router.get("/{item:path}", response_model=None, responses={200: {"model": Update}} | problems(404))
@@ -72,12 +76,4 @@ def read_item(item: str, context: Shared) -> dict[str, Any]:
     """An item's own fields, without what it inherits, in the form that an update takes."""
     if (entry := read_entry(context.store, item := clean_id(item))) is None:
         raise HTTPException(404, "The catalogue says nothing about this item.")
-    pins = [
-        {"item": pin.item, "from": _moment(pin.start), "until": _moment(pin.end)}
-        for pin in entry.pins
-    ]
-    return {"item": item, **entry._asdict(), "pins": pins}
-
-
-def _moment(seconds: float | None) -> datetime | None:
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+    return as_update(item, entry)

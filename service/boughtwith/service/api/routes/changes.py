@@ -13,7 +13,7 @@ from boughtwith.service.api.routes.imports import undo_import
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.callers import Caller
 from boughtwith.service.domain.catalog_updates import as_update, entry_from
-from boughtwith.service.domain.changes import Change, Kind
+from boughtwith.service.domain.changes import Change, Kind, mentioned
 from boughtwith.service.domain.events import Id
 from boughtwith.service.domain.imports import Import
 from boughtwith.service.store import changes
@@ -39,6 +39,7 @@ class ListedChange(Change):
         description=f"Of up to {limits.LISTED_EDITS} items, or of the one asked for. An import "
         "has them until it is undone or final."
     )
+    names: dict[str, str] = Field(description="Of the items that its edits mention.")
     can_undo: bool = Field(description="By the caller, unless a later change is in its way.")
 
 
@@ -101,12 +102,12 @@ def _listed(
         steps = changes.some_steps(store, change, limits.LISTED_EDITS)
     else:
         steps = {item: changes.item_steps(store, change, item)}
-    names = read_names(store, list(steps))
+    names = read_names(store, [*steps, *mentioned(steps.values())])
     edits = [
         Edit(
             subject=subject_of(key)[0],
             item=subject_of(key)[1],
-            name=names[key],
+            name=names.get(key),
             field=field,
             before=_shown(field, step.before),
             after=_shown(field, step.after),
@@ -116,13 +117,15 @@ def _listed(
     ]
     if imported := imports.get(change.import_id or 0):
         can_undo = who.role == "admin" or imported.kind == "catalog"
+        if imported.state == "incomplete":
+            change.summary = f"{change.summary} It is under way, or was interrupted."
     else:
         can_undo = bool(change.items) and not change.undone_by
-    return ListedChange(**dict(change), edits=edits, can_undo=can_undo)
+    return ListedChange(**dict(change), edits=edits, names=names, can_undo=can_undo)
 
 
 def _shown(field: str, stored: Any) -> Any:
-    """A field that is neither a list nor dated is stored as it is sent."""
+    """An update lacks the shop's own settings, which are stored as they are sent."""
     if stored is None:
         return None
     return as_update("", entry_from({field: stored})).get(field, stored)

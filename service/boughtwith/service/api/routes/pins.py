@@ -1,4 +1,4 @@
-"""Adding and removing one pin or "never with". Ids are in the query, where any character is safe."""
+"""One pin or "never with" at a time. Ids are in the query, where any character is safe."""
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
@@ -39,7 +39,7 @@ def add_pin(
     pin: Shown,
     start: Annotated[str | None, Query(alias="from", description=_DATE)] = None,
     until: Annotated[str | None, Query(description=_DATE)] = None,
-    place: Annotated[int | None, Query(ge=1, description="A new pin comes last without it.")] = None,
+    place: Annotated[int | None, Query(ge=1, description="By default a new pin is last.")] = None,
     check: Annotated[bool, Query(description="Refuse with 409 instead of warning.")] = False,
 ) -> Pinned:
     """Add one pin, or change the dates or the place of one that is there."""

@@ -17,13 +17,14 @@ from fastapi import APIRouter, BackgroundTasks, Depends, Header, HTTPException, 
 from pydantic import BaseModel, Field, SecretStr
 from starlette.concurrency import run_in_threadpool
 
-from boughtwith.miner.catalog.catalog import BLANK
+from boughtwith.miner.catalog.entry import BLANK
 from boughtwith.miner.errors import BoughtwithError
 from boughtwith.service.api.bodies import read_body
 from boughtwith.service.api.context import Context, Shared, require_ingest
 from boughtwith.service.api.describing import problems
 from boughtwith.service.api.routes.events import EventCounter
 from boughtwith.service.domain import limits
+from boughtwith.service.domain.callers import WEBHOOK
 from boughtwith.service.domain.catalog_updates import Update
 from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.ingest.batches import Translate, parse_webhook
@@ -120,7 +121,7 @@ def _note(context: Context, notes: list[Update]) -> None:
             for note in notes
             if not all(getattr(entries.get(note["item"], BLANK), f) for f in note.keys() - {"item"})
         ]:
-            update_catalog(context.store, new, overwrite=False)
+            update_catalog(context.store, new, by=WEBHOOK, overwrite=False)
 
 
 async def _take(
