@@ -87,10 +87,11 @@ class Recommender:
             np.array([totals.item_counts, self.text_ranks, self._groups], np.int32),
         )
         self.boosts = log_boosts(self.view, totals.item_counts) if pick == "evidence" else NO_BOOSTS
-        self.item_scores = self._boosted_scores = item_scores(table)
+        self.item_scores = scores = item_scores(table)
         if len(self.boosts):
-            self._boosted_scores = self.item_scores.copy()
-            self._boosted_scores[:, 0] += self.boosts
+            scores = scores.copy()
+            scores[:, 0] += self.boosts
+        self._boosted = *self._rules, scores
         unused = None if self.view.catalog.shunned_by else NEVER_WITH
         self._id_filters = [bars for verdict, bars in ID_FILTERS.items() if verdict != unused]
         self.regulars = Regulars(table, self.view.catalog) if pick == "evidence" else None
@@ -121,7 +122,7 @@ class Recommender:
             pins = self._take(pinned, room, barred, quotas := quotas.copy())
             barred += view.with_families([pin.item for pin in pins])
             room -= len(pins)
-        if own_groups := cart_categories(view, request):
+        if view.categories and (own_groups := cart_categories(view, request)):
             quotas = quotas.copy()
             quotas[own_groups] = 0
 
@@ -202,8 +203,7 @@ class Recommender:
         in_cart = self.known(cart)
         codes = np.array(in_cart + self.known(barred), np.int64)
         limit, scratch = min(limit, len(self._ids)), self._scratch.array
-        asked = criteria, quotas, scratch, codes, len(in_cart), limit
-        lines = pick_rules(*self._rules, self._boosted_scores, *asked)
+        lines = pick_rules(*self._boosted, criteria, quotas, scratch, codes, len(in_cart), limit)
         return self.describe(lines.tolist())
 
     def _pick_for(
