@@ -70,7 +70,7 @@ def _in_order(dates: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _as_stored(amount: float) -> float:
-    """Redis's Lua keeps 14 digits, and would otherwise see a change in each repeated update."""
+    """To 14 digits, so that a spreadsheet's rounding error is no change."""
     return float(f"{amount:.14g}")
 
 
@@ -146,7 +146,7 @@ def describe_update(error: ValidationError) -> str:
 def stored_value(field: str, value: Any) -> Any:
     """A field of an update as it is stored, or None for whatever means the same as a blank.
 
-    Lists and dates are JSON text, so that Lua can compare them without rounding their times.
+    Lists and dates are JSON text, so that Lua can pass them on without rounding their times.
     """
     if field == "pins" and value:
         value = [Pin(pin["item"], *_period(pin)) for pin in value]
