@@ -3,7 +3,7 @@
 Values are in their stored form, where None is a blank and a list is JSON text.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
@@ -136,7 +136,7 @@ def _touched(field: str, step: Step) -> set[str]:
     return names if _shared(before, after) == _shared(after, before) else names | {_WHOLE}
 
 
-def _elements(stored: str | None) -> Mapping[str, Any]:
+def _elements(stored: str | None) -> dict[str, Any]:
     """By id, in order. An element is an id, or a list that starts with one."""
     return {one if isinstance(one, str) else one[0]: one for one in from_json(stored or "[]")}
 

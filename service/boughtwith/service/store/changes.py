@@ -55,21 +55,25 @@ def note_change(store: Store, change: Change) -> Change:
 def trim(store: Store, newest: Change) -> None:
     """Drop the oldest of this author and kind, so that a feed never pushes out another's."""
     keys, share = store.keys, _share(newest)
-    span = f"[{share}", f"({_member(share, LAST_ID)}"
-    while (kept := store.call("ZLEXCOUNT", keys.change_index, *span)) > 1 and (
-        kept > limits.KEPT_CHANGES
+    span = f"[{share}", f"({_member(share, newest.id)}"
+    while (older := store.call("ZLEXCOUNT", keys.change_index, *span)) and (
+        older >= limits.KEPT_CHANGES
         or int(store.call("HGET", keys.change_counts, share) or 0) > limits.KEPT_CHANGED_ITEMS
     ):
-        [member] = store.call("ZRANGEBYLEX", keys.change_index, *span, "LIMIT", 0, 1)
-        write = Write(store)
-        write.unindexed.append(member.decode())
-        if oldest := _watched(write, int(member[-_DIGITS:])):
-            items = changed_items(store, oldest)
-            write.put(keys.change_list, [(str(oldest.id), None)])
-            write.put(keys.change(oldest.id), dict.fromkeys(items).items())
-            write.unindexed += _members(oldest, items)
-            write.counted[share] = -oldest.items
-        write.commit(when_full=True)
+        for member in store.call("ZRANGEBYLEX", keys.change_index, *span, "LIMIT", 0, 1):
+            _drop(Write(store), member)
+
+
+def _drop(write: Write, member: bytes) -> None:
+    keys = write.store.keys
+    write.unindexed.append(member.decode())
+    if change := _watched(write, int(member[-_DIGITS:])):
+        items = changed_items(write.store, change)
+        write.put(keys.change_list, [(str(change.id), None)])
+        write.put(keys.change(change.id), dict.fromkeys(items).items())
+        write.unindexed += _members(change, items)
+        write.counted[_share(change)] = -change.items
+    write.commit(when_full=True)
 
 
 def read_change(store: Store, number: int) -> Change | None:
