@@ -97,7 +97,7 @@ class TestARunningService:
     def test_explains_a_cart_and_why_an_item_is_missing(self, user: User):
         told = user.run("explain", "tea", "nothing")
         assert re.search(r"cup +[\d.]+ +100\.0% +\d+% +6 +6 +tea", told)
-        assert "Shown: 1 of 1 matching rules.\nIn no mined basket: nothing\n" in told
+        assert "Shown: 1 of 1 matching rules.\nNot sold in the orders that count: nothing\n" in told
         assert user.run("explain", "tea", "--rules", 0) == "Shown: 0 of 1 matching rules.\n"
         why_not = user.run("explain", "tea", "--why-not", ODD_ITEM)
         assert r"[red]mug[/red] :tea: \x1b[2J: It is not among what is" in why_not

@@ -108,7 +108,7 @@ def test_a_graph_has_the_ties_among_the_neighbours(shop):
     assert edges == {("tea", "cup"): 1, ("tea", "pot"): 20 / 30, ("cup", "pot"): 20 / 34}
     alone = shop.admin("GET", "neighbours", params={"item": "new"})
     assert (alone["nodes"], alone["edges"]) == (
-        [{"item": "new", "name": "Grey kettle", "baskets": 0}],
+        [{"item": "new", "name": "Grey kettle", "why_not_shown": None, "baskets": 0}],
         [],
     )
 

@@ -166,7 +166,7 @@ def test_the_export_is_what_is_served_in_every_format(shop, tmp_path, monkeypatc
 
 def test_an_export_without_rules_leaves_the_last_file_alone(service, tmp_path):
     (path := tmp_path / "old.csv").write_text("old")
-    assert "Nothing has been mined" in str(command(service, "export", "-o", path).exception)
+    assert "There are no rules yet" in str(command(service, "export", "-o", path).exception)
     assert path.read_text() == "old"
 
 

@@ -42,4 +42,5 @@ def _relative_margins(view: CatalogView, item_counts: Int32s) -> Floats:
     margins = np.fromiter(map(view.catalog.margins.get, view.vocabulary.ids, repeat(np.nan)), float)
     profits = margins[(margins > 0) & (item_counts > 0)]
     median = np.median(profits) if len(profits) else 1
-    return np.nan_to_num(margins / median, nan=1).clip(LEAST_BOOST, MOST_BOOST)
+    relative: Floats = np.nan_to_num(margins / median, nan=1)
+    return relative.clip(LEAST_BOOST, MOST_BOOST)

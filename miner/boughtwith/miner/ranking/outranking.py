@@ -147,8 +147,8 @@ def score_parts(
     parts[found, : len(_TRAITS)] = _traits(table, rows, found, pair_signals).T * weights
     parts[found, links] = scores - SCORE_OFFSET - parts[found].sum(axis=1)
     if request.history and regulars:
-        history, habits = regulars.coded(request.history), regulars.habits(request.options)
-        own, evidence, _ = with_history(found, scores, *history, cart, cart, *habits, scratch)
+        (lines, orders), habits = regulars.coded(request.history), regulars.habits(request.options)
+        own, evidence, _ = with_history(found, scores, lines, orders, cart, cart, *habits, scratch)
         parts[own, habit] = evidence - SCORE_OFFSET - parts[own].sum(axis=1)
     if len(recommender.boosts):
         parts[:, boost] = recommender.boosts

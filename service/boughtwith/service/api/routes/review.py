@@ -48,11 +48,12 @@ def review(context: Shared, offset: Offset = 0, limit: PageSize = 20) -> Review:
 def _described(recommender: Recommender, group: Group) -> VariantGroup:
     parent, name, ids = group
     items = [counted(recommender, item) for item in ids]
+    accept: list[dict[str, str | None]] = [{"item": one, "parent": parent} for one in ids]
     return VariantGroup(
         parent=parent,
         name=name,
         baskets=sum(item.baskets for item in items),
         items=items,
-        accept=[{"item": parent, "name": name}, *({"item": one, "parent": parent} for one in ids)],
+        accept=[{"item": parent, "name": name}, *accept],
         dismiss=[{"item": one, "standalone": True} for one in ids],
     )
