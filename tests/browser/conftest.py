@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
@@ -32,6 +33,19 @@ def browser():
 
 @pytest.fixture
 def page(browser):
+    with watched_page(browser) as opened:
+        yield opened
+
+
+@pytest.fixture
+def other_page(browser):
+    """A second person's, which shares nothing with `page`."""
+    with watched_page(browser) as opened:
+        yield opened
+
+
+@contextmanager
+def watched_page(browser):
     """The test fails if a script throws, the page breaks its policy, or it calls another host."""
     faults = []
 

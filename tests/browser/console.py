@@ -27,13 +27,14 @@ BASKETS = (
     + [["rye"]] * 80
     + [["nail", "screw", "bolt", "hook"]] * 20
 )
+MERCHANDISERS = "ana:ana-token,ben:ben-token"
 FAR_FUTURE = "2099-01-01T00:00:00Z"
 
 
 @contextmanager
-def shop(redis_url, baskets=BASKETS, names=NAMES):
+def shop(redis_url, baskets=BASKETS, names=NAMES, **changes):
     settings = Settings(redis_url=redis_url, namespace=f"test-{uuid.uuid4().hex}")
-    with running(settings) as service:
+    with running(settings, merchandiser_token=MERCHANDISERS, **changes) as service:
         service.sell(baskets)
         service.admin("POST", "catalog", json=[{"item": i, "name": n} for i, n in names.items()])
         service.remine()
@@ -44,11 +45,16 @@ def address(service, fragment=""):
     return f"{service.http.base_url.join('/console')}{fragment and '#'}{fragment}"
 
 
-def visit(page, service, fragment="overview"):
-    page.goto(address(service, "token=admin-token"))
-    expect(heading(page)).to_have_text("Overview")
+def visit(page, service, fragment="overview", user="admin"):
+    page.goto(address(service, f"token={user}-token"))
+    expect(page.get_by_text(f"Signed in as {user}")).to_be_visible()
+    go(page, service, fragment)
+
+
+def go(page, service, fragment):
     page.goto(address(service, fragment))
-    expect(heading(page)).to_have_text(VIEWS[fragment.partition("?")[0]])
+    if title := VIEWS.get(fragment.partition("?")[0]):
+        expect(heading(page)).to_have_text(title)
 
 
 def loaded(page):
@@ -69,6 +75,10 @@ def link(scope, name):
 
 def region(page, name):
     return page.get_by_role("region", name=name, exact=True)
+
+
+def toast(page):
+    return page.locator("#toasts")
 
 
 def suggested(page):

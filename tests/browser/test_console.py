@@ -43,10 +43,10 @@ def test_only_the_admin_token_signs_in_and_each_refusal_says_why(page, service):
         ("ingest-token", "That is the ingest token"),
         ("admin\N{EN DASH}token", "That token is wrong"),
     ]:
-        page.get_by_label("Admin token").fill(token)
+        page.get_by_label("Token").fill(token)
         button(page, "Sign in").click()
         expect(page.get_by_role("alert")).to_contain_text(why)
-    page.get_by_label("Admin token").fill(" admin-token ")
+    page.get_by_label("Token").fill(" admin-token ")
     page.keyboard.press("Enter")
     expect(heading(page)).to_have_text("Versions")
 
@@ -58,7 +58,7 @@ def test_a_link_signs_in_until_signing_out_and_leaves_no_token_behind(page, serv
     assert page.evaluate("localStorage.length") == 0
     page.reload()
     button(page, "Sign out").click()
-    expect(page.get_by_label("Admin token")).to_be_empty()
+    expect(page.get_by_label("Token")).to_be_empty()
     assert page.evaluate("sessionStorage.length") == 0
     page.reload()
     expect(heading(page)).to_have_text("Sign in to the console")
@@ -170,7 +170,7 @@ def test_rejected_events_are_listed_with_their_reasons_and_filtered_by_them(page
 
 def test_a_cart_can_be_built_with_the_keyboard_alone(page, service):
     page.goto(address(service))
-    expect(page.get_by_label("Admin token")).to_be_focused()
+    expect(page.get_by_label("Token")).to_be_focused()
     page.keyboard.type("admin-token\n")
     expect(heading(page)).to_be_focused()
     for _ in range(8):  # Back through the tools and views.

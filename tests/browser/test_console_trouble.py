@@ -83,7 +83,7 @@ def test_markup_in_a_rejected_events_detail_stays_text(page, service):
 def test_nothing_scrolls_sideways_even_with_very_long_names(page, service, width):
     page.set_viewport_size({"width": width, "height": 700})
     page.goto(address(service))
-    expect(page.get_by_label("Admin token")).to_be_visible()
+    expect(page.get_by_label("Token")).to_be_visible()
     assert overflow(page) <= 0
     visit(page, service)
     cart = urlencode({"item": [LONG_ID, "tea"], "why": LONG_ID}, doseq=True)

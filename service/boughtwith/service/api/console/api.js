@@ -1,14 +1,24 @@
-// Calls the admin API with the token that this tab has signed in with.
+// Calls the admin API as the user that this tab has signed in.
+
+import { duration } from "./format.js";
 
 const TOKEN = "boughtwith.token";
-const PATIENCE_MS = 30_000;
+const USER = "boughtwith.user";
+const PATIENCE_MS = 5_000;
 
-/** Sends "refused" when the service no longer takes the token. */
+/** Sends "refused" when the service no longer takes the token, and "changed" after an action. */
 export const session = new EventTarget();
 
 export const savedToken = () => sessionStorage.getItem(TOKEN);
-export const saveToken = (token) => sessionStorage.setItem(TOKEN, token);
-export const forgetToken = () => sessionStorage.removeItem(TOKEN);
+/** Their `name` and `role`. */
+export const user = () => JSON.parse(sessionStorage.getItem(USER));
+export const isAdmin = () => user().role === "admin";
+export const forgetUser = () => sessionStorage.clear();
+
+export function saveUser(token, user) {
+  sessionStorage.setItem(TOKEN, token);
+  sessionStorage.setItem(USER, JSON.stringify(user));
+}
 
 export class ApiError extends Error {
   /** `status` is 0 if no answer came. */
@@ -17,29 +27,32 @@ export class ApiError extends Error {
     this.status = status;
   }
 
-  get isRefusal() {
-    return this.status === 401 || this.status === 403;
-  }
-
   get mayPass() {
     return this.status === 0 || this.status >= 500;
   }
 }
 
-/** A `signal` marks a call as safe to give up on, which also happens if it takes too long. */
-export async function call(method, path, { query = {}, body, signal, token = savedToken() } = {}) {
+/** `body` is sent as JSON, unless it is a file. `signal` gives the call up, as does a long wait. */
+export async function call(method, path, options = {}) {
+  const { query = {}, body, signal, token = savedToken(), patienceMs = PATIENCE_MS } = options;
+  const isFile = body instanceof File;
+  const timeout = AbortSignal.timeout(patienceMs);
   let response, text;
   try {
     response = await fetch(`v1/admin/${path}?${toQuery(query)}`, {
       method,
-      headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
-      body: JSON.stringify(body),
+      headers: {
+        Authorization: `Bearer ${token}`,
+        "Content-Type": isFile ? "application/octet-stream" : "application/json",
+      },
+      body: isFile ? body : JSON.stringify(body),
       cache: "no-store",
-      signal: signal && AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]),
+      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     });
     text = await response.text();
   } catch {
-    throw new ApiError(0, "The service does not answer. Check that it is running.");
+    const wait = timeout.aborted ? ` within ${duration(patienceMs / 1_000)}` : "";
+    throw new ApiError(0, `The service does not answer${wait}. Check that it is running.`);
   }
   // A proxy's error page is not JSON.
   const answer = response.headers.get("Content-Type")?.includes("json") && JSON.parse(text);
@@ -48,7 +61,7 @@ export async function call(method, path, { query = {}, body, signal, token = sav
     response.status,
     answer?.detail ?? `The service answered with status ${response.status}.`,
   );
-  if (error.isRefusal && token === savedToken()) session.dispatchEvent(new Event("refused"));
+  if (error.status === 401 && token === savedToken()) session.dispatchEvent(new Event("refused"));
   throw error;
 }
 

@@ -1,6 +1,6 @@
 // Makes elements and updates them in place. Text only ever becomes a text node or an attribute.
 
-const EVENTS = ["onclick", "onkeydown", "onpointermove", "onpointerleave"];
+const EVENTS = ["onclick", "onchange", "oninput", "onsubmit", "onkeydown", "onpointermove", "onpointerleave"];
 
 /** `h("p.note", {title: "…"}, "text", child)`. The attributes may be left out. */
 export function h(selector, ...rest) {
@@ -38,11 +38,19 @@ function nodes(children) {
  */
 export function show(region, ...children) {
   const focused = region.contains(document.activeElement) && document.activeElement;
+  const place = focused && controlsIn(region).indexOf(focused);
   updateChildren(region, nodes(children));
-  if (focused && focused !== document.activeElement) {
-    if (focused.isConnected) focused.focus({ preventScroll: true });
-    else focusOn(region);
-  }
+  if (!focused || focused === document.activeElement) return;
+  // If the focused control has gone, the one that took its place is next.
+  const controls = controlsIn(region);
+  const next = focused.isConnected ? focused : (controls[place] ?? controls.at(-1));
+  if (next) next.focus();
+  else focusOn(region);
+}
+
+function controlsIn(region) {
+  const all = region.querySelectorAll("a[href], button, input, select, summary");
+  return [...all].filter((control) => control.checkVisibility() && !control.disabled);
 }
 
 /** Focuses an element that Tab doesn't stop at. */

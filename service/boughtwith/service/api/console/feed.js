@@ -1,6 +1,6 @@
 // Keeps a region of the page up to date with the service, through loading, errors and late answers.
 
-import { ApiError } from "./api.js";
+import { ApiError, session } from "./api.js";
 import { show } from "./dom.js";
 import { failure, loading, outdated } from "./parts/states.js";
 
@@ -8,7 +8,8 @@ const RETRY_MS = 2_000;
 
 /**
  * `load(question, signal)` fetches, and `draw(answer, question)` gives what `region` then shows.
- * With `everyMs` the question is asked again that long after each answer. `life` ends it all.
+ * With `everyMs` the question is asked again that long after each answer, and it always is after an
+ * action. `life` ends it all.
  */
 export function feed(region, life, { load, draw, everyMs }) {
   let question, timer;
@@ -47,6 +48,7 @@ export function feed(region, life, { load, draw, everyMs }) {
     [question, drawn] = [next, null];
     if (!region.hasChildNodes()) show(region, loading());
     region.ariaBusy = true;
+    session.addEventListener("changed", refresh, { signal: life });
     refresh();
   }
 

@@ -14,6 +14,8 @@ export function link(view, fields = {}) {
   return query.size ? `#${view}?${query}` : `#${view}`;
 }
 
+export const productAddress = (item) => link("product", { item });
+
 /** A link to this view with some of its fields changed. */
 export function linkWith(changes) {
   const { view, asked } = route();

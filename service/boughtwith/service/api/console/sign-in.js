@@ -1,10 +1,10 @@
-// Asks for the admin token, and checks it with the service.
+// Asks for a token, and learns from the service whose it is.
 
-import { call, forgetToken, saveToken } from "./api.js";
+import { call, forgetUser, saveUser } from "./api.js";
 
 const REFUSALS = {
   401: "That token is wrong. Check that you copied all of it.",
-  403: "That is the ingest token, which may only send events. The console needs the admin token.",
+  403: "That token is for a shop's servers. The console needs a merchandiser's or the admin token.",
 };
 
 const page = document.getElementById("sign-in");
@@ -14,7 +14,7 @@ let attempt = new AbortController();
 
 /** Calls `then` once a token is accepted. A `token` is tried at once. */
 export function askForToken(then, { message = "", token } = {}) {
-  forgetToken();
+  forgetUser();
   document.title = "Sign in · boughtwith";
   page.hidden = false;
   problem.textContent = message;
@@ -33,7 +33,7 @@ async function signIn(token, then) {
   attempt.abort();
   const { signal } = (attempt = new AbortController());
   problem.textContent = "";
-  const refusal = await whyRefused(token, signal);
+  const { user, refusal } = await identify(token, signal);
   if (signal.aborted) return;
   field.ariaInvalid = Boolean(refusal);
   if (refusal) {
@@ -41,18 +41,17 @@ async function signIn(token, then) {
     field.select();
     return;
   }
-  saveToken(token);
+  saveUser(token, user);
   field.value = "";
   page.hidden = true;
   then();
 }
 
-async function whyRefused(token, signal) {
-  if (/[^ -~]/.test(token)) return REFUSALS[401]; // A header could not carry it.
+async function identify(token, signal) {
+  if (/[^ -~]/.test(token)) return { refusal: REFUSALS[401] }; // A header could not carry it.
   try {
-    await call("GET", "status", { token, signal });
-    return null;
+    return { user: await call("GET", "me", { token, signal }) };
   } catch (error) {
-    return REFUSALS[error.status] ?? error.message;
+    return { refusal: REFUSALS[error.status] ?? error.message };
   }
 }

@@ -11,8 +11,9 @@ from starlette.staticfiles import StaticFiles
 
 _CONSOLE = Path(__file__).parent.parent / "console"
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
-    "form-action 'none'; frame-ancestors 'none'",
+    # Products' pictures are wherever the shop keeps them.
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: https: http:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",  # An upgrade must not mix old and new scripts.

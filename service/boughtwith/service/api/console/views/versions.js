@@ -58,7 +58,6 @@ export function open(life) {
     versions = status.versions;
     backButton.ariaDisabled = isRollingBack || versions.length < 2;
     if (versions.length < 2) question.element.close();
-    question.redraw(); // The schedule may have made a new version meanwhile.
     return [
       job && drawJob(job, status),
       status.paused && notice("warning", "Scheduled mining is paused", h("p", PAUSED)),
