@@ -5,20 +5,25 @@
 
 import { isAdmin } from "./api.js";
 import * as cart from "./views/cart.js";
+import * as controls from "./views/controls.js";
 import * as overview from "./views/overview.js";
+import * as product from "./views/product.js";
 import * as rejected from "./views/rejected.js";
 import * as results from "./views/results.js";
+import * as review from "./views/review.js";
 import * as rules from "./views/rules.js";
 import * as versions from "./views/versions.js";
 
 const MERCHANDISING = {
   cart,
+  controls,
+  review,
   rules,
   results,
 };
 
 // These are reached by links, and not from the navigation.
-const UNLISTED = {};
+const UNLISTED = { product };
 
 const OPERATING = { versions, rejected };
 

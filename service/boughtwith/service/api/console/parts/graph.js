@@ -3,12 +3,14 @@
 
 import { h, svg } from "../dom.js";
 import { nameOf, tenths } from "../format.js";
+import { productAddress } from "../route.js";
+import { stateOf } from "./product-link.js";
 
 const ROW = 62;
 const LABEL_GAP = 3.5;
 const REACH = 22;
 
-export function graph({ nodes, edges }, linkTo) {
+export function graph({ nodes, edges }) {
   const [centre, ...others] = nodes;
   const rows = Math.ceil(others.length / 2);
   const height = Math.max(rows, 2) * ROW;
@@ -37,14 +39,16 @@ export function graph({ nodes, edges }, linkTo) {
     const { x, y } = places.get(node.item);
     const [side, start, end] = x < 50 ? ["left", 0, x - LABEL_GAP] : ["right", x + LABEL_GAP, 100];
     const box = { x: `${start}%`, width: `${end - start}%`, y: y - ROW / 2, height: ROW };
+    const lift = `${tenths(spokes.get(node.item).lift)}× lift`;
+    const notes = [lift, stateOf(node), node.name && node.item];
     return svg(
       "foreignObject",
       { ...box, "data-key": node.item },
       h(
         `a.${side}`,
-        { href: linkTo(node.item), title: nameOf(node) },
+        { href: productAddress(node.item), title: nameOf(node) },
         h("span", nameOf(node)),
-        h("span.note", ` ${tenths(spokes.get(node.item).lift)}× lift`),
+        h("span.note", ` ${notes.filter(Boolean).join(" · ")}`),
       ),
     );
   }

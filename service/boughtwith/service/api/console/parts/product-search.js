@@ -4,17 +4,14 @@ import { ApiError, call } from "../api.js";
 import { h, show } from "../dom.js";
 import { count, nameOf, whole } from "../format.js";
 import { icon } from "./icons.js";
+import { stateOf } from "./product-link.js";
 
 export const TYPING_MS = 150;
-const OPTIONS = 6;
+const PAGE = 30;
 const STEPS = { ArrowDown: 1, ArrowUp: -1 };
 
-export function productNote({ item, name, baskets, why_not_shown }) {
-  const notes = [name && item, count(baskets, "basket"), why_not_shown?.replaceAll("_", " ")];
-  return notes.filter(Boolean).join(" · ");
-}
-
-export function productSearch(id, label, onChoose) {
+/** `onChoose` gets a product. With `anyId`, text that matches nothing can be taken as an id. */
+export function productSearch(id, label, onChoose, { anyId = false } = {}) {
   const list = h("ul", {
     id: `${id}-options`,
     role: "listbox",
@@ -33,10 +30,11 @@ export function productSearch(id, label, onChoose) {
     "aria-controls": list.id,
     "aria-expanded": false,
   });
-  let products = [];
+  let [products, total] = [[], 0];
   let active = 0;
   let request = new AbortController();
   let searching; // Settles when the options are those of the text that has been typed.
+  let extending = null;
 
   function expand(isOpen) {
     popup.hidden = !isOpen;
@@ -66,26 +64,53 @@ export function productSearch(id, label, onChoose) {
         onclick: () => choose(product),
       },
       h("div", nameOf(product)),
-      h("div.note", productNote(product)),
+      h("div.note", product.isTyped ? "No product matches. Use this as an id." : noteOn(product)),
     );
   }
 
   async function search(delayMs = 0) {
     request.abort();
     const { signal } = (request = new AbortController());
+    total = 0; // The options that are up belong to other text, and must not be extended.
     await new Promise((resolve) => setTimeout(resolve, delayMs));
-    const found = await find(input.value, signal);
+    const found = await find(input.value, 0, signal);
     if (signal.aborted) return;
-    products = found.products;
+    const item = input.value.trim();
+    products = anyId && item && found.total === 0 ? [{ item, isTyped: true }] : found.products;
     expand(true);
     activate(0);
-    message.textContent = found.message;
+    tally(found);
+  }
+
+  /** Adds the next page of matches, if there is one. */
+  function extend() {
+    const { signal } = request;
+    if (products.length >= total) return null;
+    return (extending ??= find(input.value, products.length, signal).then((found) => {
+      extending = null;
+      if (signal.aborted) return;
+      products.push(...found.products);
+      show(list, products.map(option));
+      tally(found);
+    }));
+  }
+
+  function tally(found) {
+    total = found.total ?? 0;
+    const more = `${whole(products.length)} of ${whole(total)} matches. Scroll for more.`;
+    const none = products.length ? "" : "No product matches.";
+    message.textContent = found.problem ?? (total > products.length ? more : none);
+  }
+
+  async function move(step) {
+    if (active + step === products.length) await extend();
+    activate((active + step + products.length) % products.length);
   }
 
   function choose(product) {
     input.value = "";
     expand(false);
-    onChoose(product.item);
+    onChoose(product);
   }
 
   async function chooseActive() {
@@ -101,11 +126,14 @@ export function productSearch(id, label, onChoose) {
     const step = STEPS[event.key];
     if (event.isComposing) return;
     if (step && popup.hidden) searching = search();
-    else if (step) activate((active + step + products.length) % products.length);
+    else if (step) move(step);
     else if (event.key === "Enter") chooseActive();
-    else if (event.key === "Escape") expand(false);
+    else if (event.key === "Escape" && !popup.hidden) expand(false);
     else return;
     event.preventDefault();
+  };
+  list.onscroll = () => {
+    if (list.scrollTop + 2 * list.clientHeight > list.scrollHeight) extend();
   };
   popup.onmousedown = (event) => event.preventDefault(); // Focus stays in the input.
 
@@ -113,14 +141,16 @@ export function productSearch(id, label, onChoose) {
   return { element: h("div.field", h("label", { for: id }, label), box), input };
 }
 
-async function find(words, signal) {
+function noteOn(product) {
+  const notes = [product.name && product.item, count(product.baskets, "basket"), stateOf(product)];
+  return notes.filter(Boolean).join(" · ");
+}
+
+async function find(words, offset, signal) {
   try {
-    const query = { q: words, limit: OPTIONS };
-    const { total, products } = await call("GET", "products", { query, signal });
-    const more = total > products.length ? `${whole(total)} match. Type more to narrow them.` : "";
-    return { products, message: total ? more : "No product matches." };
+    return await call("GET", "products", { query: { q: words, offset, limit: PAGE }, signal });
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
-    return { products: [], message: error.message };
+    return { products: [], problem: error.message };
   }
 }

@@ -1,116 +1,143 @@
-// Hiding, pinning and overruling, each with its undo, and the list of what is hidden or pinned.
+// Each change that a merchandiser can make. The products are each an `item` and its `name`.
 
-import { call, nullIfMissing } from "../api.js";
-import { h } from "../dom.js";
-import { nameOf, whole } from "../format.js";
-import { icon } from "../parts/icons.js";
-import { attempt, toast } from "../parts/toast.js";
+import { ApiError, call } from "../api.js";
+import { nameOf } from "../format.js";
+import { act } from "../parts/action.js";
+import { boostWords, ordinal } from "./control-words.js";
 
-const LISTED = 100;
+const update = (body) => call("POST", "catalog", { body });
 
-const update = (entry) => call("POST", "catalog", { body: entry });
+function change(doing, message, write) {
+  return act(doing, async () => ({ answer: await write(), message }));
+}
 
-/** The changes take products, each an `item` and its `name`, and call `changed` when made. */
-export function corrections(changed) {
-  async function make(message, change, reverse) {
-    const { updated } = await change();
-    const undo = () =>
-      attempt("That could not be undone.", async () => {
-        await reverse();
-        toast("ok", "Undone.");
-        changed();
-      });
-    if (updated) toast("ok", message, h("button.button.small", { onclick: undo }, "Undo"));
-    else toast("info", "Nothing needed to change.");
-    changed();
+/** Hiding and ignoring hold for good, or for a `period`. */
+const forPeriod = (period) => (period?.from || period?.until ? period : true);
+const withDates = (period) => (period?.from || period?.until ? " for the chosen days" : "");
+
+export function hide(product, period) {
+  const name = nameOf(product);
+  return change(`Hiding ${name}`, `${name} is hidden from every cart${withDates(period)}.`, () =>
+    update({ item: product.item, hidden: forPeriod(period) }),
+  );
+}
+
+export function ignore(product, period) {
+  const name = nameOf(product);
+  return change(`Ignoring ${name}`, `${name} is ignored${withDates(period)}.`, () =>
+    update({ item: product.item, ignored: forPeriod(period) }),
+  );
+}
+
+export const unhide = (product) => lift(product, { item: product.item, hidden: false }, "hidden");
+export const unignore = (product) =>
+  lift(product, { item: product.item, ignored: false }, "ignored");
+export const release = (product, remedy) => lift(product, remedy, "held back");
+
+/** Says so if something else still keeps the product from shoppers. */
+export function lift(product, remedy, was) {
+  const name = nameOf(product);
+  return act(`Restoring ${name}`, async () => {
+    const answer = await update(remedy);
+    const still = await obstacleTo(product);
+    const rest = still ? `, but is still not shown. ${still}` : ".";
+    return { answer, message: `${name} is no longer ${was}${rest}` };
+  });
+}
+
+async function obstacleTo({ item }) {
+  try {
+    const { state } = await call("GET", "product", { query: { item, limit: 1 } });
+    return state.cause !== "shown" && state.detail;
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    return null; // The change itself was made.
   }
+}
 
-  function setHidden({ item }, hidden, message) {
-    const set = (value) => () => update({ item, hidden: value });
-    return attempt("That did not work.", () => make(message, set(hidden), set(!hidden)));
-  }
+export function holdBack(product) {
+  const name = nameOf(product);
+  return change(`Holding back ${name}`, `${name} is held back.`, () =>
+    update({ item: product.item, is_product: false }),
+  );
+}
 
-  function changePin(method, owner, pinned, message) {
-    return attempt("That did not work.", async () => {
-      const { pins = [] } = await entryOf(owner.item); // Undoing brings back order and dates too.
-      const change = () => call(method, "pins", { query: { item: owner.item, pin: pinned.item } });
-      await make(message, change, () => update({ item: owner.item, pins }));
-    });
-  }
+export function boost(product, factor) {
+  const name = nameOf(product);
+  return change(`Saving ${name}`, `${name} is ${boostWords(factor).toLowerCase()}.`, () =>
+    update({ item: product.item, boost: factor === 1 ? null : factor }),
+  );
+}
 
-  /** Undoing puts back what the catalogue said before, which may be nothing. */
-  function overrule(item, findUpdate, outcome) {
-    return attempt("That did not work.", async () => {
-      const [wanted = { item }, entry] = await Promise.all([findUpdate(), entryOf(item)]);
-      const before = Object.keys(wanted).map((key) => [key, entry[key] ?? null]);
-      await make(
-        `${nameOf({ ...entry, item })} ${outcome}.`,
-        () => update(wanted),
-        () => update({ ...Object.fromEntries(before), item }),
-      );
-    });
-  }
+export function boostCategory(category, factor) {
+  const message = `The category ${category} is ${boostWords(factor).toLowerCase()}.`;
+  return setForShop({ category_boosts: { [category]: factor === 1 ? null : factor } }, message);
+}
 
-  return {
-    release: ({ item }) => overrule(item, () => releaseOf(item), "is no longer held back"),
-    holdBack: ({ item }) => overrule(item, () => ({ item, is_product: false }), "is held back"),
-    hide: (product) => setHidden(product, true, `${nameOf(product)} is hidden from every cart.`),
-    unhide: (product) => setHidden(product, false, `${nameOf(product)} is no longer hidden.`),
-    pin: (owner, pinned) =>
-      changePin("PUT", owner, pinned, `${nameOf(pinned)} is pinned to ${nameOf(owner)}.`),
-    unpin: (owner, pinned) =>
-      changePin("DELETE", owner, pinned, `${nameOf(pinned)} is unpinned from ${nameOf(owner)}.`),
+export function setForShop(body, message) {
+  return change("Saving", message, () => call("POST", "controls", { body }));
+}
+
+const pinQuery = (owner, pinned) => ({ item: owner.item, pin: pinned.item });
+
+/** If the service has doubts, nothing is saved, and `question(warnings, pinAnyway)` is called. */
+export function pin(owner, pinned, question) {
+  const put = (more) => call("PUT", "pins", { query: { ...pinQuery(owner, pinned), ...more } });
+  const doing = `Pinning ${nameOf(pinned)}`;
+  const save = async () => {
+    const answer = await put();
+    const place = `in ${ordinal(answer.position)} place`;
+    return { answer, message: `${nameOf(pinned)} is pinned to ${nameOf(owner)}, ${place}.` };
   };
+  return act(doing, async () => {
+    const { warnings } = await put({ dry_run: true });
+    return warnings?.length ? question(warnings, () => act(doing, save)) : save();
+  });
 }
 
-async function entryOf(item) {
-  const entry = await call("GET", `catalog/${encodeURIComponent(item)}`).catch(nullIfMissing);
-  return entry ?? {};
+export function movePin(owner, pinned, position) {
+  const name = nameOf(pinned);
+  return change(`Moving ${name}`, `${name} is now the ${ordinal(position)} pin.`, () =>
+    call("PUT", "pins", { query: { ...pinQuery(owner, pinned), position } }),
+  );
 }
 
-async function releaseOf(item) {
-  const { items } = await call("GET", "held-back", { query: { item } });
-  return items[0]?.overrule;
+export function datePin(owner, pinned, period) {
+  const name = nameOf(pinned);
+  const message = `${name} is pinned to ${nameOf(owner)}${withDates(period) || ", with no dates"}.`;
+  const dates = { from: period.from ?? "none", until: period.until ?? "none" };
+  return change(`Saving ${name}`, message, () =>
+    call("PUT", "pins", { query: { ...pinQuery(owner, pinned), ...dates } }),
+  );
 }
 
-/** A small button, whose name for a screen reader includes the product's. */
-export function actionButton(picture, label, product, act) {
-  // The second half of a double click could land on the row that has moved up.
-  const onclick = (event) => {
-    if (event.detail < 2) act();
-  };
-  const name = `${label} ${nameOf(product)}`;
-  return h("button.button.small", { onclick, "aria-label": name }, icon(picture), label);
+export function unpin(owner, pinned) {
+  const name = nameOf(pinned);
+  return change(`Unpinning ${name}`, `${name} is unpinned from ${nameOf(owner)}.`, () =>
+    call("DELETE", "pins", { query: pinQuery(owner, pinned) }),
+  );
 }
 
-export function loadCorrections(signal) {
-  const load = (only) => call("GET", "products", { query: { only, limit: LISTED }, signal });
-  return Promise.all([load("hidden"), load("pinned")]);
+export function keepApart(product, other) {
+  const both = `${nameOf(product)} and ${nameOf(other)}`;
+  return change(`Parting ${both}`, `${both} are never suggested with each other.`, () =>
+    call("PUT", "never-with", { query: { item: product.item, other: other.item } }),
+  );
 }
 
-export function drawCorrections([hidden, pinning], { unhide, unpin }) {
-  if (!hidden.total && !pinning.total) return h("p.note.padded", "Nothing is hidden or pinned.");
-  const row = (key, product, note, button) =>
-    h("li", { "data-key": key }, h("div", h("div", nameOf(product)), h("div.note", note)), button);
-  const hiddenRow = (product) =>
-    row(
-      product.item,
-      product,
-      "Hidden from every cart",
-      actionButton("undo", "Unhide", product, () => unhide(product)),
-    );
-  const pinRows = (owner) =>
-    owner.pins.map((pin) =>
-      row(
-        JSON.stringify([owner.item, pin.item]),
-        pin,
-        [`Pinned to ${nameOf(owner)}`, !pin.active && ", but outside its dates"],
-        actionButton("undo", "Unpin", pin, () => unpin(owner, pin)),
-      ),
-    );
-  return [
-    h("ul.rows.scrolling", hidden.products.map(hiddenRow), pinning.products.map(pinRows)),
-    Math.max(hidden.total, pinning.total) > LISTED &&
-      h("footer", `Only ${whole(LISTED)} products of each kind are listed.`),
-  ];
+/** `entry` is one of the product's `never_with`, which may be held by a variant or the other side. */
+export function allowTogether(product, entry) {
+  const both = `${nameOf(product)} and ${nameOf(entry)}`;
+  return change(`Allowing ${both}`, `${both} may be suggested with each other.`, () =>
+    call("DELETE", "never-with", { query: { item: entry.owner, other: entry.other } }),
+  );
+}
+
+export function group({ name, accept }) {
+  const message = `${name} is one product now. Its sales are joined when the rules next update.`;
+  return change(`Grouping ${name}`, message, () => update(accept));
+}
+
+export function leaveUngrouped({ name, dismiss }) {
+  return change(`Saving ${name}`, `The products like ${name} stay separate.`, () => update(dismiss));
 }
