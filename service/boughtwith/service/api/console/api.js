@@ -4,7 +4,8 @@ import { duration } from "./format.js";
 
 const TOKEN = "boughtwith.token";
 const USER = "boughtwith.user";
-const PATIENCE_MS = 5_000;
+const ACTION_MS = 8_000;
+const QUESTION_MS = 30_000;
 
 /** Sends "refused" when the service no longer takes the token, and "changed" after an action. */
 export const session = new EventTarget();
@@ -21,9 +22,10 @@ export function saveUser(token, user) {
 }
 
 export class ApiError extends Error {
-  /** `status` is 0 if no answer came. */
-  constructor(status, message) {
+  /** `status` is 0 if no answer came. `choices` are the ways on that the service offers. */
+  constructor(status, message, choices = []) {
     super(message);
+    this.choices = choices;
     this.status = status;
   }
 
@@ -32,9 +34,13 @@ export class ApiError extends Error {
   }
 }
 
-/** `body` is sent as JSON, unless it is a file. `signal` gives the call up, as does a long wait. */
+/**
+ * `body` is sent as JSON, unless it is a file. A call with a `signal` is a question, which is safe
+ * to give up on. Any other is an action that someone waits for, so it has less `patienceMs`.
+ */
 export async function call(method, path, options = {}) {
-  const { query = {}, body, signal, token = savedToken(), patienceMs = PATIENCE_MS } = options;
+  const { query = {}, body, signal, token = savedToken() } = options;
+  const { patienceMs = signal ? QUESTION_MS : ACTION_MS } = options;
   const isFile = body instanceof File;
   const timeout = AbortSignal.timeout(patienceMs);
   let response, text;
@@ -60,6 +66,7 @@ export async function call(method, path, options = {}) {
   const error = new ApiError(
     response.status,
     answer?.detail ?? `The service answered with status ${response.status}.`,
+    answer?.choices ?? [],
   );
   if (error.status === 401 && token === savedToken()) session.dispatchEvent(new Event("refused"));
   throw error;

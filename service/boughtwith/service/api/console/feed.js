@@ -5,6 +5,8 @@ import { show } from "./dom.js";
 import { failure, loading, outdated } from "./parts/states.js";
 
 const RETRY_MS = 2_000;
+const SLOW_MS = 5_000;
+const SLOW = new ApiError(0, "The service has not answered for some seconds.");
 
 /**
  * `load(question, signal)` fetches, and `draw(answer, question)` gives what `region` then shows.
@@ -25,23 +27,31 @@ export function feed(region, life, { load, draw, everyMs }) {
     timer = setTimeout(() => (document.hidden ? later(delayMs) : refresh()), delayMs);
   }
 
+  function complain(error) {
+    show(region, drawn ? [outdated(error), drawn()] : failure(error, refresh));
+    region.ariaBusy = false;
+  }
+
   async function refresh() {
     stop();
     if (life.aborted) return;
     const { signal } = (request = new AbortController());
+    const slow = setTimeout(() => signal.aborted || complain(SLOW), SLOW_MS);
     try {
       const answer = await load(question, signal);
       if (signal.aborted) return;
       drawn = () => draw(answer, question);
       show(region, drawn());
+      region.ariaBusy = false;
       if (everyMs) later(everyMs);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       if (signal.aborted) return;
-      show(region, drawn ? [outdated(error), drawn()] : failure(error, refresh));
+      complain(error);
       if (error.mayPass) later(RETRY_MS);
+    } finally {
+      clearTimeout(slow);
     }
-    region.ariaBusy = false;
   }
 
   function ask(next) {

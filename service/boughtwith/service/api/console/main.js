@@ -6,7 +6,7 @@ import { showNavigation } from "./navigation.js";
 import { ignoreRepeats } from "./parts/action.js";
 import { icon } from "./parts/icons.js";
 import { clearToast } from "./parts/toast.js";
-import { route, takeLinkedToken } from "./route.js";
+import { link, route, takeLinkedToken } from "./route.js";
 import { askForToken } from "./sign-in.js";
 import { themeSwitch } from "./theme.js";
 import { viewsOfUser } from "./views.js";
@@ -18,11 +18,12 @@ let shown = null;
 function follow() {
   const token = takeLinkedToken();
   if (token || !user()) return signOut({ token });
-  const [{ view, asked }, views] = [route(), viewsOfUser()];
+  const views = viewsOfUser();
   const [home] = views.keys();
-  const name = views.has(view) ? view : home;
-  if (shown?.name !== name) open(name, views.get(name));
-  showNavigation(name);
+  if (!views.has(route().view)) history.replaceState(null, "", link(home));
+  const { view, asked } = route();
+  if (shown?.name !== view) open(view, views.get(view));
+  showNavigation(view);
   shown.ask(asked);
 }
 

@@ -3,7 +3,7 @@
 import { user } from "./api.js";
 import { h, show } from "./dom.js";
 import { icon } from "./parts/icons.js";
-import { link, route } from "./route.js";
+import { link } from "./route.js";
 import { groupsOfUser } from "./views.js";
 
 const region = document.getElementById("views");
@@ -11,7 +11,7 @@ const addressKey = (name) => `boughtwith.address.${name}`;
 
 /** On a narrow screen, only the first views show until it `isExpanded`. */
 export function showNavigation(current, isExpanded = false) {
-  if (route().view === current) sessionStorage.setItem(addressKey(current), location.hash);
+  sessionStorage.setItem(addressKey(current), location.hash);
   const expand = (wanted) => showNavigation(current, wanted);
   const entry = ([name, { title }]) =>
     h(

@@ -33,8 +33,10 @@ async function signIn(token, then) {
   attempt.abort();
   const { signal } = (attempt = new AbortController());
   problem.textContent = "";
-  const { user, refusal } = await identify(token, signal);
+  field.form.ariaBusy = true;
+  const { user, refusal } = await identify(token);
   if (signal.aborted) return;
+  field.form.ariaBusy = false;
   field.ariaInvalid = Boolean(refusal);
   if (refusal) {
     problem.textContent = refusal;
@@ -47,10 +49,10 @@ async function signIn(token, then) {
   then();
 }
 
-async function identify(token, signal) {
+async function identify(token) {
   if (/[^ -~]/.test(token)) return { refusal: REFUSALS[401] }; // A header could not carry it.
   try {
-    return { user: await call("GET", "me", { token, signal }) };
+    return { user: await call("GET", "me", { token }) };
   } catch (error) {
     return { refusal: REFUSALS[error.status] ?? error.message };
   }

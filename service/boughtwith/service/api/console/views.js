@@ -5,16 +5,20 @@
 
 import { isAdmin } from "./api.js";
 import * as cart from "./views/cart.js";
+import * as changes from "./views/changes.js";
 import * as overview from "./views/overview.js";
 import * as rejected from "./views/rejected.js";
 import * as results from "./views/results.js";
 import * as rules from "./views/rules.js";
+import * as uploads from "./views/uploads.js";
 import * as versions from "./views/versions.js";
 
 const MERCHANDISING = {
   cart,
   rules,
   results,
+  changes,
+  uploads,
 };
 
 // These are reached by links, and not from the navigation.

@@ -1,5 +1,6 @@
 // What a region shows in place of its data, or above it.
 
+import { isAdmin } from "../api.js";
 import { h } from "../dom.js";
 import { link } from "../route.js";
 import { icon } from "./icons.js";
@@ -13,12 +14,13 @@ export function empty(picture, title, ...rest) {
 }
 
 export function noRules() {
-  return empty(
-    "rules",
-    "There are no rules yet",
-    h("p", "The overview says why, and what to do."),
-    h("a.button", { href: link("overview") }, "Go to the overview"),
-  );
+  const advice = isAdmin()
+    ? [
+        h("p", "The overview says why, and what to do."),
+        h("a.button", { href: link("overview") }, "Go to the overview"),
+      ]
+    : h("p", "They come from your orders. Whoever runs the service can see what is missing.");
+  return empty("rules", "There are no rules yet", advice);
 }
 
 /** `level` is "ok", "info", "warning" or "error". */

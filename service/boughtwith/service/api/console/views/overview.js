@@ -5,8 +5,10 @@ import { h, show } from "../dom.js";
 import { feed } from "../feed.js";
 import { count, days, duration, moment, percent, rounded, whole } from "../format.js";
 import { chart } from "../parts/chart.js";
+import { chips } from "../parts/chips.js";
 import { notice, withCode } from "../parts/states.js";
 import { link } from "../route.js";
+import { remine } from "./remining.js";
 
 export const title = "Overview";
 export const purpose = "How events are flowing, and how fresh the suggestions are.";
@@ -19,9 +21,17 @@ const PERIODS = new Map([
 ]);
 const USUAL_PERIOD = "10";
 
+const leadTo = (view, label) => () => h("a.button", { href: link(view) }, label);
+const REMEDIES = {
+  uploads: leadTo("uploads", "Upload orders"),
+  rejected: leadTo("rejected", "See the rejected events"),
+  cart: leadTo("cart", "Try a cart"),
+  remine: () => h("button.button", { onclick: remine }, "Re-mine now"),
+};
+
 export function open(life) {
   const region = h("div.stack");
-  const periods = h("nav.chips", { "aria-label": "Period of the charts" });
+  const periods = h("div");
   const answers = feed(region, life, {
     load: (_, signal) =>
       Promise.all(["status", "history"].map((path) => call("GET", path, { signal }))),
@@ -31,9 +41,7 @@ export function open(life) {
 
   function ask(asked) {
     const chosen = PERIODS.has(asked.get("last")) ? asked.get("last") : USUAL_PERIOD;
-    const chip = ([last, label]) =>
-      h("a.chip", { href: link("overview", { last }), "aria-current": last === chosen }, label);
-    show(periods, [...PERIODS].map(chip));
+    show(periods, chips("Period of the charts", "last", [...PERIODS], chosen));
     answers.ask(Number(chosen));
   }
 
@@ -57,8 +65,8 @@ function health({ health, rules, notices }) {
   return [
     !rules && h("h2", "There are no rules yet"),
     rules && health === "ok" && notice("ok", "The service is healthy."),
-    notices.map(({ level, message, action }) =>
-      notice(LEVELS[level], message, h("p", withCode(action))),
+    notices.map(({ level, message, action, remedy }) =>
+      notice(LEVELS[level], message, h("p", withCode(action)), REMEDIES[remedy]?.()),
     ),
   ];
 }
@@ -85,7 +93,7 @@ function figures(status, history) {
       value: status.rule_age_seconds,
       format: duration,
       note:
-        checked == null ? "Nothing mined yet" : `Last checked ${duration(Math.round(checked))} ago`,
+        checked == null ? "No rules yet" : `Last checked ${duration(Math.round(checked))} ago`,
     },
     {
       label: "Open carts",
@@ -103,7 +111,7 @@ function figures(status, history) {
       label: "Baskets in the window",
       field: "baskets",
       value: status.baskets,
-      note: window ? days(window.oldest_basket, window.newest_basket) : "Nothing mined yet",
+      note: window ? days(window.oldest_basket, window.newest_basket) : "No rules yet",
     },
     {
       label: "Hit rate",

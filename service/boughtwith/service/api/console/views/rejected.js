@@ -1,17 +1,19 @@
-// The newest events that could not be used.
+// The kept events that could not be used, and what to do about each.
 
 import { call } from "../api.js";
-import { h } from "../dom.js";
+import { h, show } from "../dom.js";
 import { feed } from "../feed.js";
 import { count, moment } from "../format.js";
-import { empty } from "../parts/states.js";
-import { table } from "../parts/table.js";
-import { link } from "../route.js";
+import { chips } from "../parts/chips.js";
+import { icon } from "../parts/icons.js";
+import { empty, withCode } from "../parts/states.js";
+import { table, withNote } from "../parts/table.js";
+import { go, linkWith } from "../route.js";
 
 export const title = "Rejected events";
 export const purpose = "Events that could not be used, and why. They never hold up the others.";
 
-const NEWEST = 200;
+const LISTED = 200;
 const REASONS = {
   unreadable: "Unreadable",
   too_late: "Too late",
@@ -20,67 +22,71 @@ const REASONS = {
   over_limit: "Over a limit",
   missed: "Deleted before it was read",
 };
-const wordsFor = (reason) => REASONS[reason] ?? reason;
 
+const id = (value) => (value ? h("code", value) : "–");
 const COLUMNS = [
-  { label: "When", kind: "whole", cell: (event) => moment(event.at) },
+  {
+    label: "When",
+    kind: "whole",
+    cell: ({ at, partition, offset }) =>
+      withNote(moment(at), `Partition ${partition}, offset ${offset ?? "–"}`),
+  },
   {
     label: "Reason",
     kind: "whole",
-    cell: (event) => h("span.badge.warning", wordsFor(event.reason)),
+    cell: ({ reason }) => h("span.badge.warning", REASONS[reason] ?? reason),
   },
-  { label: "Detail", kind: "wide", cell: (event) => event.detail },
-  { label: "Cart or order", cell: (event) => (event.key ? h("code", event.key) : "–") },
-  { label: "Partition", kind: "number", cell: (event) => String(event.partition) },
-  { label: "Offset", kind: "number", cell: (event) => String(event.offset ?? "–") },
+  {
+    label: "What happened, and what to do",
+    kind: "wide",
+    cell: ({ detail, remedy }) => withNote(detail, withCode(remedy)),
+  },
+  { label: "Cart", kind: "id", cell: (event) => id(event.cart_id) },
+  { label: "Order", kind: "id", cell: (event) => id(event.order_id) },
 ];
 
 export function open(life) {
-  const region = h("div.stack");
-  const { ask } = feed(region, life, {
-    load: (_, signal) => call("GET", "dead-letters", { query: { limit: NEWEST }, signal }),
+  const [region, reasons] = [h("div.stack"), h("div")];
+  const search = h("input", {
+    type: "search",
+    "aria-label": "Search the rejected events",
+    placeholder: "A cart's or an order's id",
+    oninput: () => go(linkWith({ search: search.value }), { replace: true }),
+  });
+  const answers = feed(region, life, {
+    // One more than is listed tells whether there are more.
+    load: (filter, signal) =>
+      call("GET", "dead-letters", { query: { ...filter, limit: LISTED + 1 }, signal }),
     draw,
     everyMs: 3_000,
   });
-  return { content: [region], ask: (asked) => ask(asked.get("reason")) };
+
+  function ask(asked) {
+    const reason = Object.hasOwn(REASONS, asked.get("reason")) ? asked.get("reason") : "";
+    if (document.activeElement !== search) search.value = asked.get("search") ?? "";
+    const choices = [["", "All"], ...Object.entries(REASONS)];
+    show(reasons, chips("Reasons", "reason", choices, reason, ["search"]));
+    answers.ask({ reason, search: asked.get("search")?.trim() });
+  }
+
+  return { actions: h("div.search", icon("search"), search), content: [reasons, region], ask };
 }
 
-function draw(events, reason) {
-  if (!events.length) {
-    const text = "An event that comes too late, is unreadable or is past a limit is listed here.";
-    return h("section.card", empty("ok", "No event has been rejected", h("p", text)));
-  }
-  const byReason = Map.groupBy(events, (event) => event.reason);
-  const chosen = byReason.has(reason) ? reason : null;
-  const filter = (value, label, { length }) =>
-    h(
-      "a.chip",
-      {
-        href: link("rejected", { reason: value }),
-        "aria-current": value === chosen,
-        "data-key": value,
-      },
-      label,
-      h("span.tally", ` ${length}`),
-    );
-  return [
-    h(
-      "nav.chips",
-      { "aria-label": "Reasons" },
-      filter(null, "All", events),
-      [...byReason.keys()]
-        .sort()
-        .map((value) => filter(value, wordsFor(value), byReason.get(value))),
-    ),
-    h(
-      "section.card",
-      table(
-        title,
-        COLUMNS,
-        byReason.get(chosen) ?? events,
-        (event) => `${event.at} ${event.offset}`,
-      ),
-      events.length === NEWEST && h("footer", `These are the newest ${count(NEWEST, "event")}.`),
-    ),
-  ];
+function draw(events, { reason, search }) {
+  if (!events.length) return h("section.card", reason || search ? noMatch() : none());
+  const more = `These are the newest ${count(LISTED, "event")}. Search to find an older one.`;
+  return h(
+    "section.card",
+    table(title, COLUMNS, events.slice(0, LISTED), ({ at, offset }) => `${at} ${offset}`),
+    events.length > LISTED && h("footer", more),
+  );
+}
+
+function none() {
+  const text = "An event that comes too late, is unreadable or is past a limit is listed here.";
+  return empty("ok", "No event has been rejected", h("p", text));
+}
+
+function noMatch() {
+  return empty("search", "No rejected event matches", h("p", "All that are kept were searched."));
 }

@@ -1,9 +1,11 @@
-// How far a requested re-mine has got.
+// Asking for a re-mine, and how far it has got.
 
 import { call, nullIfMissing } from "../api.js";
 import { h } from "../dom.js";
 import { count } from "../format.js";
+import { act } from "../parts/action.js";
 import { notice } from "../parts/states.js";
+import { go, link, route } from "../route.js";
 
 const STAGES = {
   waiting: "Waiting",
@@ -13,19 +15,30 @@ const STAGES = {
   publishing: "Publishing",
 };
 
-/** Null once the service has forgotten it. */
-export function loadJob(id, signal) {
-  return call("GET", `remine/${encodeURIComponent(id)}`, { signal }).catch(nullIfMissing);
+/** Starts one, and follows it under Versions unless the user has gone elsewhere meanwhile. */
+export function remine() {
+  const { view } = route();
+  return act("Starting a re-mine", async () => {
+    const { id } = await call("POST", "remine");
+    if (route().view === view) go(link("versions", { job: id }), { replace: view === "versions" });
+  });
 }
+
+/**
+ * The `job`, unless the service has forgotten it, and the `status`. The job comes first, so that
+ * the status holds the version that a finished one names.
+ */
+export async function loadJob(id, signal) {
+  const path = `remine/${encodeURIComponent(id)}`;
+  const job = id && (await call("GET", path, { signal }).catch(nullIfMissing));
+  return { job, status: await call("GET", "status", { signal }) };
+}
+
+export const isUnderWay = (job) => Boolean(job) && !["done", "failed"].includes(job.state);
 
 export function drawJob(job, status) {
   if (job.state === "failed") return notice("error", "The re-mine failed", h("p", job.error));
-  if (job.state === "done") {
-    const outcome = job.version
-      ? ["Version ", h("code", job.version), " covers the orders up to your request."]
-      : "There are no baskets to mine yet.";
-    return notice("ok", "The re-mine is done", h("p", outcome));
-  }
+  if (job.state === "done") return outcome(job, status);
   const reached = Object.keys(STAGES).indexOf(job.stage);
   const step = (label, place) =>
     h(
@@ -39,6 +52,16 @@ export function drawJob(job, status) {
     h("p", progress(job, status)),
     h("ol.steps", { "aria-hidden": true }, Object.values(STAGES).map(step)),
   );
+}
+
+function outcome({ version, changed }, { versions, paused }) {
+  if (!version) return notice("info", "There are no orders to learn from yet");
+  // A rollback since then has made it untrue.
+  if (paused || !versions.some((run) => run.version === version)) return null;
+  const covers = ["Version ", h("code", version), " covers the orders up to your request."];
+  return changed
+    ? notice("ok", "The re-mine is done", h("p", covers))
+    : notice("info", "There was nothing new to mine", h("p", covers));
 }
 
 function progress(job, status) {

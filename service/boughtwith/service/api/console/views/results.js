@@ -3,8 +3,9 @@
 import { call, savedToken } from "../api.js";
 import { h } from "../dom.js";
 import { feed } from "../feed.js";
-import { change, count, days, money, nameOf, percent, utcDay, whole } from "../format.js";
+import { change, count, days, money, percent, utcDay, whole } from "../format.js";
 import { interval } from "../parts/interval.js";
+import { productLink } from "../parts/product-link.js";
 import { empty, notice, withCode } from "../parts/states.js";
 import { table, withNote } from "../parts/table.js";
 import { link } from "../route.js";
@@ -42,7 +43,7 @@ const DAY_COLUMNS = [
   ATTRIBUTED,
 ];
 const PRODUCT_COLUMNS = [
-  { label: "Product", kind: "wide", cell: nameOf },
+  { label: "Product", kind: "wide", cell: productLink },
   counted("Shown", "shown"),
   counted("Bought", "bought"),
   ATTRIBUTED,

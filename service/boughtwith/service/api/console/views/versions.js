@@ -1,66 +1,43 @@
 // The kept versions of the rules, re-mining with its progress, and rolling back.
 
 import { call } from "../api.js";
-import { h } from "../dom.js";
+import { h, show } from "../dom.js";
 import { feed } from "../feed.js";
 import { count, days, duration, moment, percent, whole } from "../format.js";
+import { act } from "../parts/action.js";
 import { dialog } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { noRules, notice } from "../parts/states.js";
 import { table, withNote } from "../parts/table.js";
-import { attempt, toast } from "../parts/toast.js";
-import { go, link } from "../route.js";
-import { drawJob, loadJob } from "./remining.js";
+import { drawJob, isUnderWay, loadJob, remine } from "./remining.js";
 
 export const title = "Versions";
 export const purpose =
   "Each mining run makes a version of the rules. The newest are kept, and some back to a day ago.";
 
+const ROLLBACK_MS = 15_000; // It waits until shoppers get the version.
+
 export function open(life) {
-  const [region, question] = [h("div.stack"), dialog()];
-  const remineButton = h(
-    "button.button.primary",
-    { onclick: remine },
-    icon("again"),
-    "Re-mine now",
-  );
-  const backButton = h(
-    "button.button",
-    { onclick: () => confirmRollback(), "aria-disabled": true },
-    icon("undo"),
-    "Roll back",
-  );
-  let versions = [];
-  let isRollingBack = false;
-
-  const choice = {
-    label: "Go back",
-    cell: (run) =>
-      run !== versions[0] &&
-      h(
-        "button.button",
-        {
-          onclick: () => confirmRollback(run),
-          "aria-label": `Restore version ${run.version}`,
-          "aria-disabled": isRollingBack,
-        },
-        "Restore",
-      ),
-  };
-
-  const { ask, refresh } = feed(region, life, {
-    load,
-    draw,
-    everyMs: 1_000,
-  });
+  const [region, buttons, question] = [h("div.stack"), h("div.buttons"), dialog()];
+  const { ask } = feed(region, life, { load: loadJob, draw, everyMs: 1_000 });
 
   function draw({ status, job }) {
-    versions = status.versions;
-    backButton.ariaDisabled = isRollingBack || versions.length < 2;
-    if (versions.length < 2) question.element.close();
+    const { versions } = status;
+    show(
+      buttons,
+      button("", "undo", "Roll back", versions[1] && (() => confirm(versions, versions[1]))),
+      button(".primary", "again", "Re-mine now", !isUnderWay(job) && remine),
+    );
+    const restore = (run) =>
+      h(
+        "button.button",
+        { onclick: () => confirm(versions, run), "aria-label": `Restore version ${run.version}` },
+        "Restore",
+      );
+    const choice = { label: "Go back", cell: (run) => run !== versions[0] && restore(run) };
     return [
       job && drawJob(job, status),
-      status.paused && notice("warning", "Scheduled mining is paused", h("p", PAUSED)),
+      status.paused && paused(status),
       h(
         "section.card",
         versions.length
@@ -70,57 +47,46 @@ export function open(life) {
     ];
   }
 
-  function showJob(job) {
-    if (life.aborted) return;
-    go(link("versions", { job }), { replace: true });
-    refresh();
-  }
-
-  function remine() {
-    attempt("The re-mine did not start.", async () => showJob((await call("POST", "remine")).id));
-  }
-
-  /** To the `chosen` version, or else to whichever is the previous one. */
-  function confirmRollback(chosen) {
-    if (backButton.ariaDisabled === "true") return;
-    question.ask(() => {
-      const [live, previous] = versions;
-      const act = () => rollBack(chosen ? { to: chosen.version } : { from: live.version });
-      return {
-        title: `Roll back to ${chosen ? "this" : "the previous"} version?`,
-        body: consequences(versions, chosen ?? previous),
-        choices: [{ label: "Discard and roll back", kind: ".primary.error", act }],
-      };
-    });
-  }
-
-  async function rollBack(query) {
-    backButton.ariaDisabled = isRollingBack = true;
-    await attempt("The rollback was not confirmed.", async () => {
-      const { version } = await call("POST", "rollback", { query });
-      toast("ok", `Version ${version} is live again.`);
-    });
-    isRollingBack = false;
-    showJob(null);
+  function confirm(versions, target) {
+    question.ask(() => ({
+      title: "Roll back to this version?",
+      body: consequences(versions, target),
+      choices: [
+        { label: "Discard and roll back", kind: ".primary.error", act: () => rollBack(target) },
+      ],
+    }));
   }
 
   return {
-    actions: h("div.buttons", backButton, remineButton),
+    actions: buttons,
     content: [region, question.element],
     ask: (asked) => ask(asked.get("job")),
   };
 }
 
-/** The job comes first, so that the status holds the version that a finished one names. */
-async function load(id, signal) {
-  const job = id && (await loadJob(id, signal));
-  return { job, status: await call("GET", "status", { signal }) };
+/** Without `onclick` it is disabled, but keeps its focus. */
+function button(kind, picture, label, onclick) {
+  const attributes = { onclick: onclick || null, "aria-disabled": !onclick };
+  return h(`button.button${kind}`, attributes, icon(picture), label);
 }
 
-const PAUSED = "After a rollback, new orders are kept but not learnt from until you re-mine.";
+function rollBack({ version }) {
+  act("Rolling back", async () => {
+    await call("POST", "rollback", { query: { to: version }, patienceMs: ROLLBACK_MS });
+  });
+}
+
+/** It comes from the same status as the table, so the two always agree. */
+function paused({ version }) {
+  return notice(
+    "warning",
+    `Version ${version} is live again, and scheduled mining is paused`,
+    h("p", "After a rollback, new orders are kept but not learnt from until you re-mine."),
+  );
+}
 
 function consequences(versions, target) {
-  const between = versions.findIndex((run) => run.version === target.version) - 1;
+  const between = versions.indexOf(target) - 1;
   return h(
     "ul",
     h(
@@ -129,7 +95,12 @@ function consequences(versions, target) {
       `, with ${count(target.rules, "rule")}, mined ${moment(target.mined_at)}.`,
     ),
     h("li", "The live version, ", h("code", versions[0].version), ", is discarded for good."),
-    between > 0 && h("li", `That also goes for ${count(between, "version")} in between.`),
+    h(
+      "li",
+      "That also goes for ",
+      between > 0 && `${count(between, "version")} in between, and for `,
+      "any version that is made before you confirm.",
+    ),
     h("li", "Scheduled mining is paused until you re-mine. No order is lost."),
   );
 }

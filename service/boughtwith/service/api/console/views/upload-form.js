@@ -1,0 +1,129 @@
+// One file's way in: chosen, previewed, put right if it can be read in several ways, and imported.
+
+import { ApiError, call } from "../api.js";
+import { h, show } from "../dom.js";
+import { act } from "../parts/action.js";
+import { notice, withCode } from "../parts/states.js";
+import { IMPORT_MS } from "./imports.js";
+
+const FORMS = {
+  orders: {
+    heading: "Upload orders",
+    help: "Your past orders, as Shopify, WooCommerce or a spreadsheet exports them.",
+    fields: () => [],
+  },
+  products: {
+    heading: "Upload products",
+    help: "Your product export, for names, prices, pictures, categories and stock.",
+    fields: () => [
+      field("Currency, if the file names none", { name: "currency", maxlength: 3, size: 5 }),
+      h(
+        "label.tick",
+        h("input", { type: "checkbox", name: "sync", value: "true" }),
+        "Full sync: this file holds all my products, so stop suggesting any that it lacks",
+      ),
+    ],
+  },
+};
+
+function field(label, attributes) {
+  const id = `upload-${attributes.name}`;
+  return h("div.field", h("label", { for: id }, label), h("input", { id, ...attributes }));
+}
+
+/** `then()` follows an import, if it is given. */
+export function uploadForm(kind, life, then) {
+  const { heading, help, fields } = FORMS[kind];
+  const outcome = h("div.stack", { "aria-live": "polite" });
+  const inputs = h("fieldset.stack", field("File", { type: "file", name: "file" }), fields());
+  const form = h("form.upload.stack.padded", h("p.note", help), inputs, outcome);
+  let request = new AbortController();
+  let options = {};
+
+  form.onsubmit = (event) => event.preventDefault();
+  form.onchange = ({ target }) => {
+    if (target.name === "file") options = {};
+    preview();
+  };
+
+  async function preview() {
+    request.abort();
+    const { file, ...settings } = Object.fromEntries(new FormData(form));
+    if (!file.name) return show(outcome);
+    const signal = AbortSignal.any([life, (request = new AbortController()).signal]);
+    const query = {
+      ...settings,
+      name: file.name,
+      modified: file.lastModified / 1_000,
+      options: JSON.stringify(options),
+    };
+    // What is imported is what was previewed, whatever the form says by then.
+    const send = (dry_run, signal) =>
+      call("POST", `uploads/${kind}`, {
+        query: { ...query, dry_run },
+        body: file,
+        signal,
+        patienceMs: IMPORT_MS,
+      });
+    show(outcome, busy(`Reading ${file.name}…`));
+    const drawn = await send(true, signal).then(
+      (answer) => previewed(file, answer, () => store(file, send)),
+      (error) => stopped(file, error, choose),
+    );
+    if (!signal.aborted) show(outcome, drawn);
+  }
+
+  function choose(chosen = options) {
+    options = chosen;
+    preview();
+  }
+
+  async function store(file, send) {
+    inputs.disabled = true;
+    show(outcome, busy(`Importing ${file.name}…`));
+    let imported;
+    await act(`Importing ${file.name}`, async () => {
+      imported = await send(false);
+      await then?.();
+      return { message: `${file.name} is imported.` };
+    });
+    inputs.disabled = false;
+    if (imported) form.reset();
+    show(
+      outcome,
+      imported
+        ? notice("ok", `${file.name} is imported`, lines(imported.summary))
+        : h("p", again(choose)),
+    );
+  }
+
+  return h("section.card", { "aria-label": heading }, h("header", h("h2", heading)), form);
+}
+
+const busy = (text) => h("div.loading", h("p", text), h("i"));
+const line = (text) => h("li", withCode(text));
+const lines = (texts) => h("ul.lines", texts.map(line));
+const button = (kind, label, onclick) =>
+  h(`button.button${kind}`, { type: "button", onclick }, label);
+const again = (choose) => button("", "Read it again", () => choose());
+
+function previewed(file, { summary, report }, store) {
+  return [
+    notice("info", `What ${file.name} would do. Nothing is stored yet.`, lines(summary)),
+    report.length > 0 && h("div", h("h3", "How it was read"), lines(report)),
+    h("div.buttons", button(".primary", "Import", store)),
+  ];
+}
+
+function stopped(file, error, choose) {
+  if (!(error instanceof ApiError)) throw error;
+  const choices = error.choices.map(({ label, options }) =>
+    button("", label, () => choose(options)),
+  );
+  return notice(
+    choices.length ? "warning" : "error",
+    `${file.name} ${choices.length ? "needs your choice" : "could not be read"}. Nothing is stored.`,
+    h("p.lines", withCode(error.message)),
+    h("div.buttons", choices.length ? choices : again(choose)),
+  );
+}
