@@ -16,6 +16,7 @@ from boughtwith.service.api.routes import (
     admin,
     browsing,
     catalog,
+    controls,
     customers,
     events,
     explain,
@@ -23,8 +24,10 @@ from boughtwith.service.api.routes import (
     imports,
     pins,
     probes,
+    product,
     recommendations,
     results,
+    review,
     webhooks,
 )
 from boughtwith.service.api.routes.pages import add_pages
@@ -80,6 +83,7 @@ def create_app(settings: Settings) -> ASGIApp:
         summary="What is frequently bought with the items in a cart.",
         version=version("boughtwith"),
         lifespan=lifespan,
+        servers=[{"url": "."}],  # Relative, so that a proxy's path prefix is kept.
         docs_url=None,
         redoc_url=None,
         exception_handlers=dict.fromkeys(REFUSED, _refuse),
@@ -88,6 +92,7 @@ def create_app(settings: Settings) -> ASGIApp:
         recommendations.router,
         events.router,
         webhooks.router,
+        admin.viewing,
         admin.router,
         browsing.router,
         catalog.router,
@@ -97,6 +102,9 @@ def create_app(settings: Settings) -> ASGIApp:
         pins.router,
         results.router,
         explain.router,
+        controls.router,
+        product.router,
+        review.router,
         export.router,
         probes.router,
     ):

@@ -13,22 +13,25 @@ from boughtwith.miner.ranking.explain import (
     NO_RULES_YET,
     UNKNOWN,
     VERDICTS,
+    WhyNot,
     matching_rules,
     why_not,
 )
 from boughtwith.miner.ranking.history import History
 from boughtwith.service.api.bodies import json_body, read_body
-from boughtwith.service.api.context import Shared, require_admin
+from boughtwith.service.api.context import Shared, Who, require_merchandiser
 from boughtwith.service.api.customers import history_of, named_customer
 from boughtwith.service.api.describing import problems
 from boughtwith.service.api.parsing import parse_cart
+from boughtwith.service.api.products import described_state
 from boughtwith.service.api.render import render, with_details
+from boughtwith.service.api.schemas.browsing import State
 from boughtwith.service.api.schemas.carts import Answer, Cart
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.events import Id
 from boughtwith.service.recommend.live import Served
 
-router = APIRouter(tags=["operators"], dependencies=[Depends(require_admin)])
+router = APIRouter(tags=["operators"], dependencies=[Depends(require_merchandiser)])
 
 
 class Question(Cart):
@@ -48,10 +51,19 @@ class Rule(TypedDict):
     support: float
 
 
+class Lead(BaseModel):
+    signal: str
+    text: str = Field(description="What they have, in plain words.")
+    items: list[str] = Field(description="The picked items for which this counts most.")
+
+
 class Verdict(BaseModel):
     item: str = Field(description="The item asked about or, for a variant, its product.")
     cause: Literal[tuple(verdict.cause for verdict in VERDICTS)]  # type: ignore[valid-type]
     detail: str
+    place: int | None = Field(description="If it is outranked, the shortest list that holds it.")
+    leads: list[Lead] = Field(description="And what the picked items have more of.")
+    state: State | None = Field(description="If the item's own state is the cause.")
 
 
 class Explanation(BaseModel):
@@ -75,11 +87,11 @@ class Explanation(BaseModel):
     responses=problems(401, 403, 413, 422, 503),
     openapi_extra=json_body(Question),
 )
-async def explain_cart(request: Request, context: Shared) -> Response:
+async def explain_cart(request: Request, context: Shared, who: Who) -> Response:
     """A cart's answer, every matching rule with its counts, and why an item is missing."""
     body = await read_body(request.receive, limits.CART_BODY_BYTES, limits.CART_BRACKETS)
     question = parse_cart(Question, body)
-    customer = named_customer(question, context, trusted=True)
+    customer = named_customer(question, context, trusted=who.may_name_customers)
     history = await history_of(customer, context, request.app.state.traffic) if customer else ()
     written = await run_in_threadpool(lambda: explain(context.rules.caught_up(), question, history))
     return Response(written, media_type="application/json")
@@ -95,8 +107,13 @@ def explain(served: Served, question: Question, history: History = ()) -> bytes:
     verdict = None
     if question.why_not:
         found = why_not(recommender, request, answer, question.why_not)
-        found = NO_RULES_YET if found == UNKNOWN and not served.info else found
-        verdict = {"item": product, **found._asdict()}
+        if found.cause == UNKNOWN.cause and not served.info:
+            found = WhyNot(*NO_RULES_YET)
+        verdict = found._asdict() | {
+            "item": product,
+            "leads": [lead._asdict() for lead in found.leads],
+            "state": found.state and described_state(recommender, found.state),
+        }
     pin_owners = {
         pin.item: catalog.pin_owners(pin.because[0], request.now)[pin.item] for pin in answer.pins
     }

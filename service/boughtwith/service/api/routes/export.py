@@ -11,13 +11,13 @@ from fastapi.responses import StreamingResponse
 
 from boughtwith.miner.ranking import Options, Request
 from boughtwith.miner.ranking.request import DEFAULTS, Fallback
-from boughtwith.service.api.context import Shared, admin_router
+from boughtwith.service.api.context import Shared, merchandiser_router
 from boughtwith.service.api.describing import problems
 from boughtwith.service.api.render import describer, render
 from boughtwith.service.api.schemas.carts import Limit
 from boughtwith.service.recommend.live import Served
 
-router = admin_router("/v1/admin/export", "merchandisers")
+router = merchandiser_router("/v1/admin/export", "merchandisers")
 
 _JSON_LINES = "application/x-ndjson"
 _TURN_SECONDS = 0.001
@@ -38,7 +38,7 @@ def export_answers(
     """A line of JSON for each product: its details, and the answer for a cart of it alone."""
     served = context.rules.caught_up()
     if not served.info:
-        raise HTTPException(409, "Nothing has been mined yet, so there is nothing to export.")
+        raise HTTPException(409, "There are no rules yet, so there is nothing to export.")
     options = DEFAULTS if fallback == DEFAULTS.fallback else Options(fallback=fallback)
     lines = _lines(served, Request([], limit, [], options, time.time()), variants)
     return StreamingResponse(_in_turns(lines), media_type=_JSON_LINES)
