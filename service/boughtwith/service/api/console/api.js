@@ -45,7 +45,7 @@ export async function call(method, path, options = {}) {
   const timeout = AbortSignal.timeout(patienceMs);
   let response, text;
   try {
-    response = await fetch(`v1/admin/${path}?${toQuery(query)}`, {
+    response = await fetch(`v1/admin/${path}?${query instanceof URLSearchParams ? query : toQuery(query)}`, {
       method,
       headers: {
         Authorization: `Bearer ${token}`,

@@ -5,8 +5,8 @@
 
 import { isAdmin } from "./api.js";
 import * as cart from "./views/cart.js";
-import * as controls from "./views/controls.js";
 import * as changes from "./views/changes.js";
+import * as controls from "./views/controls.js";
 import * as overview from "./views/overview.js";
 import * as product from "./views/product.js";
 import * as rejected from "./views/rejected.js";

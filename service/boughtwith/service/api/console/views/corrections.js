@@ -1,11 +1,13 @@
 // Each change that a merchandiser can make. The products are each an `item` and its `name`.
 
-import { ApiError, call } from "../api.js";
+import { ApiError, call, nullIfMissing } from "../api.js";
 import { nameOf } from "../format.js";
 import { act } from "../parts/action.js";
 import { boostWords, ordinal } from "./control-words.js";
 
 const update = (body) => call("POST", "catalog", { body });
+const readProduct = ({ item }) =>
+  call("GET", "product", { query: { item, limit: 1 } }).catch(nullIfMissing);
 
 function change(doing, message, write) {
   return act(doing, async () => ({ answer: await write(), message }));
@@ -45,10 +47,10 @@ export function lift(product, remedy, was) {
   });
 }
 
-async function obstacleTo({ item }) {
+async function obstacleTo(product) {
   try {
-    const { state } = await call("GET", "product", { query: { item, limit: 1 } });
-    return state.cause !== "shown" && state.detail;
+    const state = (await readProduct(product))?.state;
+    return state?.cause !== "shown" && state?.detail;
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     return null; // The change itself was made.
@@ -80,34 +82,40 @@ export function setForShop(body, message) {
 
 const pinQuery = (owner, pinned) => ({ item: owner.item, pin: pinned.item });
 
-/** If the service has doubts, nothing is saved, and `question(warnings, pinAnyway)` is called. */
+/** A date that is left out stays as it is, and an empty one is cleared. */
+function putPin(owner, pinned, fields) {
+  const given = Object.entries({ ...pinQuery(owner, pinned), ...fields });
+  const query = new URLSearchParams(given.map(([name, value]) => [name, value ?? ""]));
+  return call("PUT", "pins", { query });
+}
+
+async function savePin(owner, pinned, fields) {
+  const answer = await putPin(owner, pinned, fields);
+  const how = `as its ${ordinal(answer.place)} pin${withDates(fields)}`;
+  return { answer, message: `${nameOf(pinned)} is pinned to ${nameOf(owner)}, ${how}.` };
+}
+
+/** A doubtful pin is not saved. `question` gets the doubt, and the pin if it is there already. */
 export function pin(owner, pinned, question) {
-  const put = (more) => call("PUT", "pins", { query: { ...pinQuery(owner, pinned), ...more } });
-  const doing = `Pinning ${nameOf(pinned)}`;
-  const save = async () => {
-    const answer = await put();
-    const place = `in ${ordinal(answer.position)} place`;
-    return { answer, message: `${nameOf(pinned)} is pinned to ${nameOf(owner)}, ${place}.` };
-  };
-  return act(doing, async () => {
-    const { warnings } = await put({ dry_run: true });
-    return warnings?.length ? question(warnings, () => act(doing, save)) : save();
+  return act(`Pinning ${nameOf(pinned)}`, async () => {
+    try {
+      return await savePin(owner, pinned, { check: true });
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      const pins = (await readProduct(owner))?.pins ?? [];
+      return question(error.message, pins.find(({ item }) => item === pinned.item));
+    }
   });
 }
 
-export function movePin(owner, pinned, position) {
-  const name = nameOf(pinned);
-  return change(`Moving ${name}`, `${name} is now the ${ordinal(position)} pin.`, () =>
-    call("PUT", "pins", { query: { ...pinQuery(owner, pinned), position } }),
-  );
+export function pinFor(owner, pinned, period) {
+  return act(`Pinning ${nameOf(pinned)}`, () => savePin(owner, pinned, period));
 }
 
-export function datePin(owner, pinned, period) {
+export function movePin(owner, pinned, place) {
   const name = nameOf(pinned);
-  const message = `${name} is pinned to ${nameOf(owner)}${withDates(period) || ", with no dates"}.`;
-  const dates = { from: period.from ?? "none", until: period.until ?? "none" };
-  return change(`Saving ${name}`, message, () =>
-    call("PUT", "pins", { query: { ...pinQuery(owner, pinned), ...dates } }),
+  return change(`Moving ${name}`, `${name} is now the ${ordinal(place)} pin.`, () =>
+    putPin(owner, pinned, { place }),
   );
 }
 
@@ -133,11 +141,11 @@ export function allowTogether(product, entry) {
   );
 }
 
-export function group({ name, accept }) {
+export function group({ accept }, name) {
   const message = `${name} is one product now. Its sales are joined when the rules next update.`;
   return change(`Grouping ${name}`, message, () => update(accept));
 }
 
-export function leaveUngrouped({ name, dismiss }) {
+export function leaveUngrouped({ dismiss }, name) {
   return change(`Saving ${name}`, `The products like ${name} stay separate.`, () => update(dismiss));
 }

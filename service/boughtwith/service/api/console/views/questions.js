@@ -28,13 +28,14 @@ export function questions() {
   }
 
   function pinTo(owner, pinned) {
-    corrections.pin(owner, pinned, (warnings, pinAnyway) =>
-      form.ask({
-        title: `Pin ${nameOf(pinned)} to ${nameOf(owner)}?`,
-        body: warnings.map((warning) => h("p", warning)),
-        label: "Pin anyway",
-        submit: pinAnyway,
-      }),
+    corrections.pin(owner, pinned, (doubt, existing) =>
+      askForDays(
+        `Pin ${nameOf(pinned)} to ${nameOf(owner)}?`,
+        doubt,
+        existing ? "Save" : "Pin anyway",
+        existing,
+        (period) => corrections.pinFor(owner, pinned, period),
+      ),
     );
   }
 
@@ -88,7 +89,7 @@ export function questions() {
         `Its pin to ${nameOf(owner)} holds only on these days.`,
         "Save",
         pinned,
-        (period) => corrections.datePin(owner, pinned, period),
+        (period) => corrections.pinFor(owner, pinned, period),
       ),
     boost: (product) =>
       askForBoost(nameOf(product), product.boost, (factor) => corrections.boost(product, factor)),

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { feed } from "../feed.js";
-import { count } from "../format.js";
+import { count, nameOf } from "../format.js";
 import { actionButton, card, row, rows } from "../parts/cards.js";
 import { pager } from "../parts/pager.js";
 import { productLabel } from "../parts/product-link.js";
@@ -61,12 +61,14 @@ function heldRow(held) {
 }
 
 function groupRow(likely) {
+  const parent = { item: likely.parent, name: likely.name };
+  const name = nameOf(parent);
   const variant = (one) => h("div", productLabel(one), ` · ${count(one.baskets, "basket")}`);
   return row(
     likely.parent,
-    h("strong", likely.name),
+    h("strong", name),
     likely.items.map(variant),
-    actionButton("versions", "Group", likely, () => group(likely)),
-    actionButton("close", "Keep separate", likely, () => leaveUngrouped(likely)),
+    actionButton("versions", "Group", parent, () => group(likely, name)),
+    actionButton("close", "Keep separate", parent, () => leaveUngrouped(likely, name)),
   );
 }
