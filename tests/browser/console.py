@@ -13,6 +13,8 @@ VIEWS = {
     "cart": "Try a cart",
     "rules": "Rules",
     "results": "Results",
+    "changes": "Changes",
+    "uploads": "Uploads",
     "versions": "Versions",
     "rejected": "Rejected events",
 }
@@ -92,6 +94,16 @@ def rows(page):
 def choose(page, label, typed, name):
     page.get_by_role("combobox", name=label).fill(typed)
     page.get_by_role("option", name=name).click()
+
+
+def upload(page, name, text):
+    file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
+    page.get_by_label("File", exact=True).set_input_files(file)
+
+
+def orders_file(baskets=BASKETS, day="2026-03-25"):
+    lines = [f"o{n},{item},{day}" for n, basket in enumerate(baskets) for item in basket]
+    return "\n".join(["order_id,sku,date", *lines])
 
 
 def overflow(page):

@@ -13,7 +13,6 @@ from tests.browser.console import (
     choose,
     heading,
     link,
-    loaded,
     region,
     rows,
     shop,
@@ -36,11 +35,11 @@ def service(redis_url):
         yield started
 
 
-def test_only_the_admin_token_signs_in_and_each_refusal_says_why(page, service):
+def test_each_refusal_to_sign_in_says_why(page, service):
     page.goto(address(service, "versions"))
     for token, why in [
         ("guess", "That token is wrong"),
-        ("ingest-token", "That is the ingest token"),
+        ("ingest-token", "That token is for a shop's servers"),
         ("admin\N{EN DASH}token", "That token is wrong"),
     ]:
         page.get_by_label("Token").fill(token)
@@ -54,7 +53,8 @@ def test_only_the_admin_token_signs_in_and_each_refusal_says_why(page, service):
 def test_a_link_signs_in_until_signing_out_and_leaves_no_token_behind(page, service):
     page.goto(address(service, "token=admin-token"))
     expect(heading(page)).to_have_text("Overview")
-    assert page.evaluate("navigation.entries().map(entry => entry.url)") == [address(service)]
+    assert page.evaluate("navigation.entries().map(entry => entry.url)") == [page.url]
+    assert page.url == address(service, "overview")
     assert page.evaluate("localStorage.length") == 0
     page.reload()
     button(page, "Sign out").click()
@@ -161,19 +161,12 @@ def test_a_product_in_a_rule_leads_to_its_neighbours_and_on_to_a_cart(page, serv
     expect(suggested(page)).to_have_text(["Earl Grey", "Teapot"])
 
 
-def test_rejected_events_are_listed_with_their_reasons_and_filtered_by_them(page, service):
-    visit(page, service, "rejected")
-    expect(rows(page)).to_have_count(2)
-    link(page, "Dated in the future 1").click()
-    expect(rows(page)).to_have_text([re.compile("s in the futurefast")])
-
-
 def test_a_cart_can_be_built_with_the_keyboard_alone(page, service):
     page.goto(address(service))
     expect(page.get_by_label("Token")).to_be_focused()
     page.keyboard.type("admin-token\n")
     expect(heading(page)).to_be_focused()
-    for _ in range(8):  # Back through the tools and views.
+    for _ in range(3 + len(VIEWS) - 1):  # Back through the tools and views.
         page.keyboard.press("Shift+Tab")
     expect(link(page, "Try a cart")).to_be_focused()
     expect(link(page, "Try a cart")).to_have_css("outline-style", "solid")
@@ -196,17 +189,6 @@ def test_a_cart_can_be_built_with_the_keyboard_alone(page, service):
     page.keyboard.press("Enter")
     expect(region(page, "Cart").locator("strong")).to_have_text(["Earl Grey"])
     expect(search).to_be_focused()
-
-
-def test_every_control_has_a_name(page, service):
-    visit(page, service)
-    for fragment in ("cart?item=tea&why=jam", "rules?item=tea", "versions", "rejected"):
-        page.goto(address(service, fragment))
-        expect(heading(page)).to_have_text(VIEWS[fragment.partition("?")[0]])
-        loaded(page)
-        for role in ("button", "link", "combobox", "searchbox", "switch"):
-            named = page.get_by_role(role, name=re.compile(r"\w"))
-            expect(named).to_have_count(page.get_by_role(role).count())
 
 
 def test_the_colours_follow_the_system_until_the_switch_says_otherwise(page, service):

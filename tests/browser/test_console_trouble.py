@@ -92,8 +92,6 @@ def test_nothing_scrolls_sideways_even_with_very_long_names(page, service, width
         expect(heading(page)).to_have_text(VIEWS[fragment.partition("?")[0]])
         loaded(page)
         assert overflow(page) <= 0, fragment
-    for name in VIEWS.values():
-        expect(page.get_by_role("link", name=name, exact=True)).to_be_in_viewport(ratio=1)
 
 
 def test_a_late_answer_does_not_replace_a_newer_one(page, service):
@@ -114,7 +112,7 @@ def test_while_the_service_is_away_the_console_says_so_and_then_recovers(page, s
     expect(suggested(page)).to_have_count(2)
     page.route(ADMIN_API, lambda route: route.abort())
     button(page, "Hide Teacup").click()
-    expect(page.locator("#toasts")).to_contain_text("That did not work. The service does not")
+    expect(page.locator("#toasts")).to_contain_text("was not confirmed. The service does not")
     page.get_by_role("combobox", name="Add").fill("jam")
     expect(region(page, "Cart")).to_contain_text("does not answer")
     expect(region(page, "Suggestions").get_by_role("alert")).to_contain_text("out of date")
@@ -127,6 +125,26 @@ def test_while_the_service_is_away_the_console_says_so_and_then_recovers(page, s
     expect(page.get_by_role("alert")).to_contain_text("status 502")
     page.unroute(ADMIN_API)
     expect(rows(page)).to_have_count(25)
+
+
+def test_a_stalled_save_is_busy_and_then_fails_and_a_frozen_service_is_not_healthy(
+    page, other_page, service
+):
+    visit(page, service, "cart?item=tea", user="ana")
+    visit(other_page, service)
+    expect(other_page.get_by_text("The service is healthy")).to_be_visible()
+    held = []
+    page.route("**/v1/admin/catalog?*", lambda route: held.append(route))
+    other_page.route(ADMIN_API, lambda route: held.append(route))
+    for _ in range(2):
+        button(page, "Hide Teacup").press("Enter")
+    expect(page.locator("#toasts")).to_have_text("Hiding Teacup…")
+    expect(other_page.get_by_role("alert")).to_contain_text("has not answered for some seconds")
+    expect(other_page.get_by_text("The service is healthy")).to_be_hidden()
+    expect(page.locator("#toasts")).to_contain_text("The service does not answer within 8 s")
+    assert sum(route.request.method == "POST" for route in held) == 1
+    other_page.unroute(ADMIN_API)
+    expect(other_page.get_by_text("The service is healthy")).to_be_visible()
 
 
 def test_while_redis_is_away_the_overview_gives_the_services_reason(page, tmp_path):

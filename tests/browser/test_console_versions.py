@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from boughtwith.service import wiring
+from tests.browser.accessibility import assert_accessible
 from tests.browser.console import (
     BASKETS,
     address,
@@ -29,15 +30,19 @@ def test_a_remine_makes_a_version_and_a_confirmed_rollback_discards_it(page, ser
     visit(page, service, "versions")
     expect(rows(page)).to_have_count(1)
     expect(button(page, "Roll back")).to_be_disabled()
-    button(page, "Re-mine now").click()
+    asked = []
+    page.on("request", lambda request: request.method == "POST" and asked.append(request.url))
+    button(page, "Re-mine now").dblclick(delay=100)
     expect(page.get_by_text("The re-mine is done")).to_be_visible()
+    assert len(asked) == 1
     second = service.status()["version"]
     expect(rows(page)).to_contain_text([f"Live{second}", first])
     eventually(lambda: "honey" in service.suggested("tea"))
 
     button(page, "Roll back").press("Enter")
     dialog = page.get_by_role("dialog")
-    expect(dialog).to_contain_text(f"{second}, is discarded for good.Scheduled mining is paused")
+    expect(dialog).to_contain_text(f"{second}, is discarded for good.")
+    assert_accessible(page)
     expect(button(dialog, "Cancel")).to_be_focused()
     page.keyboard.press("Escape")
     expect(button(page, "Roll back")).to_be_focused()
@@ -48,7 +53,36 @@ def test_a_remine_makes_a_version_and_a_confirmed_rollback_discards_it(page, ser
     expect(page.get_by_text(f"Version {first} is live again")).to_be_visible()
     expect(rows(page)).to_contain_text([f"Live{first}"])
     expect(page.get_by_role("status").filter(has_text="mining is paused")).to_be_visible()
+    expect(page.get_by_text("The re-mine is done")).to_have_count(0)
     assert "honey" not in service.suggested("tea")
+
+    button(page, "Re-mine now").click()
+    expect(rows(page)).to_have_count(2)
+    expect(page.get_by_text("The re-mine is done")).to_be_visible()
+    expect(page.get_by_text("is live again")).to_have_count(0)
+    button(page, "Re-mine now").click()
+    expect(page.get_by_text("There was nothing new to mine")).to_be_visible()
+    expect(rows(page)).to_have_count(2)
+
+
+def test_a_rollback_keeps_its_target_while_a_version_is_published(page, service):
+    first = service.status()["version"]
+    service.sell([["tea", "honey"]] * 30, prefix="honey")
+    service.remine()
+    visit(page, service, "versions")
+    button(page, "Roll back").click()
+    service.sell([["tea", "lemon"]] * 30, prefix="lemon")
+    service.remine()
+    expect(rows(page)).to_have_count(3)
+    expect(page.get_by_role("dialog")).to_contain_text(f"Shoppers get version {first}")
+    button(page, "Discard and roll back").click()
+    expect(rows(page)).to_have_count(1)
+    assert service.status()["version"] == first
+
+    link(page, "Overview").click()
+    button(page.get_by_role("status").filter(has_text="Paused"), "Re-mine now").click()
+    expect(page.get_by_text("The re-mine is done")).to_be_visible()
+    assert not service.status()["paused"]
 
 
 def test_any_kept_version_can_be_restored(page, service):
@@ -62,7 +96,7 @@ def test_any_kept_version_can_be_restored(page, service):
     button(page, f"Restore version {first}").click()
     dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text(f"Shoppers get version {first}")
-    expect(dialog).to_contain_text("That also goes for 1 version in between.")
+    expect(dialog).to_contain_text("That also goes for 1 version in between")
     button(dialog, "Discard and roll back").click()
     expect(page.get_by_text(f"Version {first} is live again")).to_be_visible()
     expect(rows(page)).to_have_count(1)
