@@ -8,7 +8,7 @@ def test_the_docs_page_makes_a_call_with_nothing_from_other_hosts(page, settings
         service.sell([["tea", "cup", "saucer"]] * 10 + [["soap"]] * 10)
         service.remine()
         page.goto(str(service.http.base_url.join("/docs")))
-        page.locator(".opblock-post", has_text="/v1/recommendations").get_by_text("POST").click()
+        page.get_by_role("button", name="POST /v1/recommendations Recommend", exact=True).click()
         page.get_by_role("button", name="Try it out").click()
         page.get_by_role("button", name="Execute").click()
         expect(page.locator(".live-responses-table")).to_contain_text('"saucer"')

@@ -64,7 +64,7 @@ def test_the_console_the_widget_and_the_docs_work(page, site, root):
     expect(region(page, "Baskets in the window").locator(".value")).to_have_text("200")
 
     link(page, "API reference").click()
-    page.locator(".opblock-post", has_text="/v1/recommendations").get_by_text("POST").click()
+    page.get_by_role("button", name="POST /v1/recommendations Recommend", exact=True).click()
     button(page, "Try it out").click()
     button(page, "Execute").click()
     expect(page.locator(".request-url")).to_contain_text(f"{root}/v1/recommendations")
