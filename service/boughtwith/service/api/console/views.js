@@ -6,15 +6,20 @@
 import { isAdmin } from "./api.js";
 import * as cart from "./views/cart.js";
 import * as changes from "./views/changes.js";
+import * as controls from "./views/controls.js";
 import * as overview from "./views/overview.js";
+import * as product from "./views/product.js";
 import * as rejected from "./views/rejected.js";
 import * as results from "./views/results.js";
+import * as review from "./views/review.js";
 import * as rules from "./views/rules.js";
 import * as uploads from "./views/uploads.js";
 import * as versions from "./views/versions.js";
 
 const MERCHANDISING = {
   cart,
+  controls,
+  review,
   rules,
   results,
   changes,
@@ -22,7 +27,7 @@ const MERCHANDISING = {
 };
 
 // These are reached by links, and not from the navigation.
-const UNLISTED = {};
+const UNLISTED = { product };
 
 const OPERATING = { versions, rejected };
 
