@@ -31,6 +31,13 @@ def test_an_empty_shop_is_led_to_upload_its_orders_and_can_take_them_back(page, 
         upload(page, "empty.csv", "\n")
         expect(page.get_by_role("alert")).to_contain_text("empty.csv could not be read")
 
+        upload(page, "odd.csv", "order_id,sku,style\n1,tea,green\n1,cup,blue\n")
+        page.get_by_text("If the file is read wrongly").click()
+        page.get_by_label("Column of the product's id").fill("colour")
+        page.keyboard.press("Tab")
+        expect(region(page, "Upload orders")).to_contain_text("colour")
+        page.get_by_label("Column of the product's id").fill("")
+
         upload(page, "orders.csv", orders_file(day="03/04/2026"))
         stop = page.get_by_role("status").filter(has_text="needs your choice")
         expect(stop.get_by_role("button")).to_have_count(2)

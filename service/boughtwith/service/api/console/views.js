@@ -20,9 +20,9 @@ const MERCHANDISING = {
   cart,
   controls,
   review,
+  changes,
   rules,
   results,
-  changes,
   uploads,
 };
 

@@ -1,6 +1,5 @@
 // Says what an action did. The message stays until it is dismissed or the next one comes.
 
-import { ApiError } from "../api.js";
 import { focusOn, h, show } from "../dom.js";
 import { icon } from "./icons.js";
 
@@ -56,12 +55,3 @@ addEventListener("keydown", (event) => {
     button.click();
   }
 });
-
-export async function attempt(failed, action) {
-  try {
-    await action();
-  } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    toast("error", `${failed} ${error.message}`);
-  }
-}

@@ -1,12 +1,11 @@
 // A recorded change in plain words.
 
 import { h } from "../dom.js";
-import { count, utcDay } from "../format.js";
+import { count, percent } from "../format.js";
+import { periodWords } from "../parts/period.js";
 import { productLink } from "../parts/product-link.js";
 
 const SHOWN_EDITS = 6;
-// The shop's and the categories' settings are kept under keys that no product can have.
-const [SHOP, CATEGORY] = [" shop", " category "];
 
 export function describe({ kind, summary, edits, items, names }) {
   if (kind === "import") return h("div", summary);
@@ -26,10 +25,8 @@ export function describe({ kind, summary, edits, items, names }) {
 /** One link may be named in several lines, but an element can be in only one. */
 const copy = (part) => (part instanceof Node ? part.cloneNode(true) : part);
 
-function subjectOf({ item, name }) {
-  if (item === SHOP) return null;
-  if (item.startsWith(CATEGORY)) return `the category ${item.slice(CATEGORY.length)}`;
-  return productLink({ item, name });
+function subjectOf({ subject, item, name }) {
+  return subject === "item" ? productLink({ item, name }) : `the category ${item}`;
 }
 
 /** The words for a field that is set or cleared. Each of these functions gives a list of lines. */
@@ -60,7 +57,7 @@ const WORDS = {
     return [[after < 1 ? "Buried " : "Boosted ", subject, ` (×${after})`]];
   },
   margin_boost: (_, { after }) => [
-    after ? `Favoured higher margins, with a strength of ${after}` : "Stopped favouring margins",
+    after ? `Favoured higher margins, at ${percent(after)} strength` : "Stopped favouring margins",
   ],
   exclude_cart_categories: (_, { after }) => [
     `${after ? "Left out" : "Stopped leaving out"} the cart's own categories`,
@@ -93,8 +90,7 @@ function detail(subject, { field, before, after }) {
   return [[`Changed the ${field} of `, subject, before != null && ` from ${before}`, ` to ${after}`]];
 }
 
-/** `until` is the first moment after them. */
-function dates({ from, until }) {
-  const [first, last] = [from && utcDay(from), until && utcDay(Date.parse(until) - 1)];
-  return [first && ` from ${first}`, last && ` until ${last}`].filter(Boolean).join("");
+function dates(period) {
+  const words = periodWords(period);
+  return words && ` ${words}`;
 }

@@ -4,6 +4,7 @@ import { call, isAdmin } from "../api.js";
 import { h } from "../dom.js";
 import { count, moment } from "../format.js";
 import { act } from "../parts/action.js";
+import { card } from "../parts/cards.js";
 import { table } from "../parts/table.js";
 
 /** A large file takes minutes to read, to store or to take back. */
@@ -38,10 +39,8 @@ export function drawImports(imports, question) {
     { label: "State", kind: "whole", cell: (one) => h(...STATES[one.state]) },
     { label: "Take back", kind: "action", cell: takeBack },
   ];
-  return h(
-    "section.card",
-    { "aria-label": "Imports" },
-    h("header", h("h2", "Imports")),
+  return card(
+    "Imports",
     imports.length
       ? table("Imports", columns, imports, (one) => one.id)
       : h("p.padded.note", "Nothing has been imported yet."),

@@ -3,6 +3,8 @@
 import { ApiError, call } from "../api.js";
 import { h, show } from "../dom.js";
 import { act } from "../parts/action.js";
+import { card } from "../parts/cards.js";
+import { field } from "../parts/form-dialog.js";
 import { notice, withCode } from "../parts/states.js";
 import { IMPORT_MS } from "./imports.js";
 
@@ -10,52 +12,76 @@ const FORMS = {
   orders: {
     heading: "Upload orders",
     help: "Your past orders, as Shopify, WooCommerce or a spreadsheet exports them.",
-    fields: () => [],
+    settings: () => [],
+    hints: {
+      basket_columns: "Column of the order's id",
+      item_column: "Column of the product's id",
+      time_column: "Column of the date",
+      time_zone: "Time zone, if not UTC",
+      encoding: "Encoding, if not UTF-8",
+    },
   },
   products: {
     heading: "Upload products",
     help: "Your product export, for names, prices, pictures, categories and stock.",
-    fields: () => [
-      field("Currency, if the file names none", { name: "currency", maxlength: 3, size: 5 }),
+    settings: () => [
+      field("Currency, if the file names none", input("currency", { maxlength: 3, size: 5 })),
       h(
         "label.tick",
-        h("input", { type: "checkbox", name: "sync", value: "true" }),
+        input("sync", { type: "checkbox", value: "true" }),
         "Full sync: this file holds all my products, so stop suggesting any that it lacks",
       ),
     ],
+    hints: { item_column: "Column of the product's id", encoding: "Encoding, if not UTF-8" },
   },
 };
 
-function field(label, attributes) {
-  const id = `upload-${attributes.name}`;
-  return h("div.field", h("label", { for: id }, label), h("input", { id, ...attributes }));
+const input = (name, attributes) => h("input", { id: `upload-${name}`, name, ...attributes });
+
+function hintFields(hints) {
+  const fields = Object.entries(hints).map(([name, label]) => field(label, input(name)));
+  return h("details", h("summary", "If the file is read wrongly"), h("div.hints", fields));
+}
+
+/** The hints that were given, as the service's options. */
+function optionsFrom(hints) {
+  const given = Object.entries(hints).filter(([, value]) => value);
+  return Object.fromEntries(
+    given.map(([name, value]) => [name, name.endsWith("_columns") ? [value] : value]),
+  );
 }
 
 /** `then()` follows an import, if it is given. */
 export function uploadForm(kind, life, then) {
-  const { heading, help, fields } = FORMS[kind];
+  const { heading, help, settings, hints } = FORMS[kind];
   const outcome = h("div.stack", { "aria-live": "polite" });
-  const inputs = h("fieldset.stack", field("File", { type: "file", name: "file" }), fields());
+  const inputs = h(
+    "fieldset.stack",
+    field("File", input("file", { type: "file" })),
+    settings(),
+    hintFields(hints),
+  );
   const form = h("form.upload.stack.padded", h("p.note", help), inputs, outcome);
   let request = new AbortController();
-  let options = {};
+  let chosen = {}; // The options of the last choice that was made.
 
   form.onsubmit = (event) => event.preventDefault();
   form.onchange = ({ target }) => {
-    if (target.name === "file") options = {};
+    if (target.name === "file" || target.name in hints) chosen = {};
     preview();
   };
 
   async function preview() {
     request.abort();
-    const { file, ...settings } = Object.fromEntries(new FormData(form));
+    const { file, currency, sync, ...given } = Object.fromEntries(new FormData(form));
     if (!file.name) return show(outcome);
     const signal = AbortSignal.any([life, (request = new AbortController()).signal]);
     const query = {
-      ...settings,
+      currency,
+      sync,
       name: file.name,
       modified: file.lastModified / 1_000,
-      options: JSON.stringify(options),
+      options: JSON.stringify({ ...optionsFrom(given), ...chosen }),
     };
     // What is imported is what was previewed, whatever the form says by then.
     const send = (dry_run, signal) =>
@@ -73,8 +99,8 @@ export function uploadForm(kind, life, then) {
     if (!signal.aborted) show(outcome, drawn);
   }
 
-  function choose(chosen = options) {
-    options = chosen;
+  function choose(options = chosen) {
+    chosen = options;
     preview();
   }
 
@@ -97,7 +123,7 @@ export function uploadForm(kind, life, then) {
     );
   }
 
-  return h("section.card", { "aria-label": heading }, h("header", h("h2", heading)), form);
+  return card(heading, form);
 }
 
 const busy = (text) => h("div.loading", h("p", text), h("i"));
