@@ -30,6 +30,7 @@ class NginxServer(Server):
                     location {prefix}/ {{
                         proxy_pass {service_url.rstrip("/")}/;
                         client_max_body_size 256m;
+                        proxy_read_timeout 30m;
                     }}
                 }}
             }}
