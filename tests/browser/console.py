@@ -11,6 +11,8 @@ from tests.service.running import running
 VIEWS = {
     "overview": "Overview",
     "cart": "Try a cart",
+    "controls": "Controls",
+    "review": "Review",
     "rules": "Rules",
     "results": "Results",
     "changes": "Changes",

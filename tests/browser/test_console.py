@@ -118,8 +118,8 @@ def test_a_cart_says_why_a_product_or_every_product_is_missing(page, service):
     choose(page, "Ask about a product", "jam", "Plum jam")
     expect(region(page, "Why is something missing?")).to_contain_text("most often bought with")
     page.goto(address(service, "cart?item=constructor"))
-    expect(region(page, "Cart")).to_contain_text("constructorIn no mined basket")
-    expect(region(page, "Suggestions")).to_contain_text("Nothing in this cart is in a mined basket")
+    expect(region(page, "Cart")).to_contain_text("constructorNot sold yet")
+    expect(region(page, "Suggestions")).to_contain_text("Nothing in this cart has been sold")
 
 
 def test_rules_are_paged_searched_and_sorted_and_the_address_remembers_it(page, service):
@@ -130,7 +130,7 @@ def test_rules_are_paged_searched_and_sorted_and_the_address_remembers_it(page, 
     expect(rows(page)).to_have_count(total - 25)
     page.get_by_label("Search").fill("plum")
     page.get_by_label("Sort by").select_option(label="Lowest confidence")
-    found = ["Rye loafPlum jam5038.5%1.5×", "Plum jamRye loaf50100%1.5×"]
+    found = ["Rye loaf ryePlum jam jam5038.5%1.5×", "Plum jam jamRye loaf rye50100%1.5×"]
     expect(rows(page)).to_have_text(found)
     page.get_by_label("Sort by").select_option(label="Highest confidence")
     page.reload()
@@ -153,10 +153,15 @@ def test_a_product_in_a_rule_leads_to_its_neighbours_and_on_to_a_cart(page, serv
     visit(page, service, "rules")
     link(page, "Earl Grey").first.click()
     graph = page.get_by_role("group", name="Neighbours of Earl Grey")
-    expect(graph.get_by_role("link")).to_have_text(["Teacup 5.0× lift", "Teapot 3.3× lift"])
-    expect(rows(page).filter(has_not_text="Earl Grey")).to_have_count(0)
+    expect(graph.get_by_role("link")).to_have_text(
+        ["Teacup 5.0× lift · cup", "Teapot 3.3× lift · pot"]
+    )
     graph.get_by_role("link", name="Teacup").click()
     expect(page.get_by_role("group", name="Neighbours of Teacup")).to_be_visible()
+    link(page, "Its rules").click()
+    expect(rows(page).first).to_be_visible()
+    expect(rows(page).filter(has_not_text="Teacup")).to_have_count(0)
+    page.go_back()
     link(page, "Try in a cart").click()
     expect(suggested(page)).to_have_text(["Earl Grey", "Teapot"])
 
@@ -186,6 +191,7 @@ def test_a_cart_can_be_built_with_the_keyboard_alone(page, service):
     page.keyboard.type("earl\n")  # Enter waits for the search.
     expect(region(page, "Cart").locator("strong")).to_have_text(["Teapot", "Earl Grey"])
     page.keyboard.press("Tab")
+    page.keyboard.press("Tab")  # Past the link to its page.
     page.keyboard.press("Enter")
     expect(region(page, "Cart").locator("strong")).to_have_text(["Earl Grey"])
     expect(search).to_be_focused()

@@ -109,7 +109,8 @@ export function open(life) {
 function drawSummary(product) {
   const { item, name, category, details, baskets, state, variants } = product;
   const price = details.price != null && money({ ...details, amount: details.price });
-  const facts = [name && item, category, price, `Sold in ${count(baskets, "basket")}`];
+  const profit = product.margin != null && `Margin ${money({ ...details, amount: product.margin })}`;
+  const facts = [name && item, category, price, profit, `Sold in ${count(baskets, "basket")}`];
   const leadTo = (view, label) =>
     h("a.button.small", { href: link(view, { item }) }, icon(view), label);
   const parent = product.product !== item && productLink({ item: product.product });
