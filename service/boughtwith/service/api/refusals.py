@@ -8,6 +8,7 @@ from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 
 from boughtwith.service.domain.errors import (
+    ConflictError,
     InvalidInputError,
     OverLimitError,
     PermanentError,
@@ -16,7 +17,12 @@ from boughtwith.service.domain.errors import (
 from boughtwith.service.domain.events import describe, first_fault
 
 Refused = (
-    HTTPException | ValidationError | RequestValidationError | InvalidInputError | UnavailableError
+    HTTPException
+    | ValidationError
+    | RequestValidationError
+    | InvalidInputError
+    | ConflictError
+    | UnavailableError
 )
 REFUSED: tuple[type[Refused], ...] = get_args(Refused)
 
@@ -28,6 +34,8 @@ def refusal(error: Refused) -> JSONResponse:
         return JSONResponse(
             {"detail": str(error)}, 413 if isinstance(error, OverLimitError) else 422
         )
+    if isinstance(error, ConflictError):
+        return JSONResponse({"detail": str(error)}, 409)
     if isinstance(error, PermanentError):
         return JSONResponse({"detail": str(error)}, 500)
     if isinstance(error, UnavailableError):

@@ -10,7 +10,7 @@ import typer
 from boughtwith.service.cli.customers import CustomerOption
 from boughtwith.service.cli.held_back import show_held
 from boughtwith.service.cli.options import DataDirOption
-from boughtwith.service.cli.terminal import out, printable, show_table, spinner
+from boughtwith.service.cli.terminal import out, printable, show_table, spinner, tell
 from boughtwith.service.cli.wording import counts_by_length, picker_in_words
 from boughtwith.service.domain import limits
 from boughtwith.service.importing.client import CARTS_PATH, REMINE_PATH, STATUS_PATH, connect
@@ -42,8 +42,10 @@ FormatOption = Annotated[
 def remine(data_dir: DataDirOption = None) -> None:
     """Mine now, and wait until the new rules are being served."""
     with connect(data_dir) as client, spinner("Mining"):
-        client.call("POST", REMINE_PATH, params={"wait": True})
+        job = client.call("POST", REMINE_PATH, params={"wait": True})
         report = client.call("GET", STATUS_PATH)
+    if not job["changed"]:
+        tell("There was nothing new to mine.")
     _say(_serving(report))
     if older := _older_orders(report):
         _say(f"Older orders: {older}.")

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,8 @@ import typer
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.options import FileOptions
-from boughtwith.service.cli.options import as_flags, flag_of, suggested_in
-
-_TRIAL_BYTES = 2**25
-"""Files up to this size are read again with each suggestion, to see what more they need."""
-_DEPTH = 3
+from boughtwith.service.cli.options import as_flags, flag_of
+from boughtwith.service.importing.choices import find_choices
 
 
 class UnclearFileError(InputError):
@@ -30,26 +27,14 @@ def with_commands(
 ) -> InputError:
     """The error with flags for its keywords, and a command for each thing that it suggests."""
     files = list(map(Path, context.params["files"] or ()))
-    can_try = all(map(Path.is_file, files))
-    can_try = can_try and sum(file.stat().st_size for file in files) <= _TRIAL_BYTES
-    causes = {str(error): None}
 
-    def completed(cause: str, given: dict[str, Any], depth: int) -> Iterator[dict[str, Any]]:
+    def read(changes: dict[str, Any]) -> None:
         from boughtwith.miner.files import read_orders
 
-        for more in suggested_in(cause):
-            try:
-                if can_try:
-                    read_orders(files, replace(options, **given | more), times=times, names=False)
-            except InputError as further:
-                causes[str(further)] = None
-                if depth < _DEPTH:
-                    yield from completed(str(further), given | more, depth + 1)
-            else:
-                yield given | more
+        read_orders(files, replace(options, **changes), times=times, names=False)
 
-    commands = [_command(context, changes) for changes in completed(str(error), {}, 1)]
-    cause = as_flags(". After that: ".join(causes))
+    causes, choices = find_choices(error, files, read)
+    commands, cause = [_command(context, changes) for changes in choices], as_flags(causes)
     return UnclearFileError(cause, list(dict.fromkeys(commands))) if commands else InputError(cause)
 
 

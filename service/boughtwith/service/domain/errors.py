@@ -18,6 +18,10 @@ class OverLimitError(InvalidInputError):
     """A request's content is past a limit."""
 
 
+class ConflictError(BoughtwithError):
+    """It can't be done as things stand. Nothing was changed."""
+
+
 class ForbiddenError(BoughtwithError):
     """The service wants another token for this call."""
 

@@ -102,6 +102,17 @@ LISTED_IMPORTS = 100
 """Imports that stay listed once they can't be undone."""
 PREVIEW_ORDERS = 200_000
 """Orders in one request that is compared with the stored ones."""
+UPLOAD_BYTES = 256 * 2**20
+"""An uploaded file, as it is sent."""
+UPLOADS_AT_ONCE = 2
+"""Uploads that one worker receives or has read."""
+
+KEPT_CHANGES = 2_000
+"""Listed changes of one author and one kind."""
+KEPT_CHANGED_ITEMS = 50_000
+"""The items of those changes, added up."""
+LISTED_EDITS = 20
+"""Items whose fields are shown with one change."""
 
 SEARCH_LENGTH = 1_000
 """Characters in a search."""

@@ -46,13 +46,15 @@ class Progress:
 
 @dataclass(frozen=True, slots=True)
 class DeadLetter:
-    """Why an event was not used. It holds nothing of the event but its cart's or order's id."""
+    """Why an event was not used. It holds nothing of the event but its cart's and order's ids."""
 
     at: float
     reason: Reason
     detail: str
     offset: int | None = None
     key: str | None = None
+    cart_id: str | None = None
+    order_id: str | None = None
 
 
 @dataclass(slots=True)

@@ -3,26 +3,23 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import asdict
-from datetime import datetime
 from typing import Annotated
 
 from fastapi import HTTPException, Query, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from boughtwith.service.api.context import Context, Shared, Who, admin_router, merchandiser_router
 from boughtwith.service.api.describing import problems
-from boughtwith.service.domain import limits
 from boughtwith.service.domain.callers import Role
+from boughtwith.service.domain.changes import Change
 from boughtwith.service.domain.errors import UnavailableError
-from boughtwith.service.domain.progress import Reason
 from boughtwith.service.status.history import as_history
 from boughtwith.service.status.models import History, Status
 from boughtwith.service.status.status import ask_log, read_status
+from boughtwith.service.store.changes import note_change
 from boughtwith.service.store.health.history import read_readings
 from boughtwith.service.store.health.runs import is_miner_running
-from boughtwith.service.store.partitions import read_dead_letters
 from boughtwith.service.store.rules.jobs import OVERRULED, Job, add_job, read_job
 from boughtwith.service.store.rules.rollback import roll_back
 from boughtwith.service.store.rules.versions import live_version
@@ -33,15 +30,6 @@ viewing = merchandiser_router("/v1/admin", "operators")
 _WAIT_SECONDS = 900
 _NO_MINER_SECONDS = 30
 _POLL_SECONDS = 0.02
-
-
-class Rejected(BaseModel):
-    at: datetime
-    reason: Reason
-    detail: str
-    partition: int
-    offset: int | None
-    key: str | None = Field(description="The cart's or order's id, if it could be read.")
 
 
 class Me(BaseModel):
@@ -68,10 +56,15 @@ def history(context: Shared) -> History:
 
 
 @router.post("/remine", status_code=202, responses={200: {"model": Job}, **problems(409, 504)})
-async def remine(context: Shared, response: Response, wait: bool = False) -> Job:
-    """Mine every event accepted so far. With `wait`, answer once the result is being served."""
-    job = Job(end_offsets=await run_in_threadpool(context.log.end_offsets))
-    await run_in_threadpool(add_job, context.store, job)
+async def remine(context: Shared, who: Who, response: Response, wait: bool = False) -> Job:
+    """Mine every event accepted so far. With `wait`, answer once the result is being served.
+
+    If an unfinished job covers the same events and catalogue, the answer is that job.
+    """
+    asked = Job(end_offsets=await run_in_threadpool(context.log.end_offsets))
+    if (job := await run_in_threadpool(add_job, context.store, asked)).id == asked.id:
+        listed = Change(who=who.name, kind="remine", summary="Asked for a re-mine.")
+        await run_in_threadpool(note_change, context.store, listed)
     if not wait:
         response.headers["Location"] = f"{router.prefix}/remine/{job.id}"
         return job
@@ -98,6 +91,7 @@ def remine_job(job_id: str, context: Shared) -> Job:
 @router.post("/rollback", responses=problems(409, 504))
 async def rollback(
     context: Shared,
+    who: Who,
     leaving: Annotated[str, Query(alias="from", description="Only if this version is live.")] = "",
     to: Annotated[
         str | None, Query(min_length=1, description="One of the status's `versions`.")
@@ -113,17 +107,10 @@ async def rollback(
         if to:
             raise HTTPException(409, "That version is not kept. Nothing was rolled back.")
         raise HTTPException(409, "There is no earlier version to roll back to.")
+    listed = Change(who=who.name, kind="rollback", summary=f"Rolled back to version {version}.")
+    await run_in_threadpool(note_change, context.store, listed)
     await _until_served(context, version)
     return await run_in_threadpool(status, context)
-
-
-@router.get("/dead-letters")
-def dead_letters(
-    context: Shared, limit: Annotated[int, Query(ge=1, le=limits.DEAD_LETTERS)] = 100
-) -> list[Rejected]:
-    """The newest events that could not be used, with their reasons."""
-    letters = read_dead_letters(context.store, limit)
-    return [Rejected(partition=partition, **asdict(letter)) for partition, letter in letters]
 
 
 def _has_ended(context: Context, job: Job) -> bool:

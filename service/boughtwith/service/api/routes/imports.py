@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Path, Request
+from fastapi import APIRouter, HTTPException, Path, Request
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
@@ -14,34 +14,39 @@ from boughtwith.service.api.context import (
     Shared,
     Who,
     admin_router,
-    require_admin,
-    require_ingest,
+    allow,
+    merchandiser_router,
 )
 from boughtwith.service.api.describing import problems
 from boughtwith.service.domain import limits
+from boughtwith.service.domain.callers import Caller, Role
+from boughtwith.service.domain.changes import Change
 from boughtwith.service.domain.customers import hashed_order_id
 from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.domain.events import Key
 from boughtwith.service.domain.imports import Description, Import, ImportId, Kind, Note, Preview
 from boughtwith.service.ingest.batches import parse_imported
-from boughtwith.service.store.catalog import CatalogFollower, undo_change
+from boughtwith.service.store.catalog import CatalogFollower
+from boughtwith.service.store.changes import note_change
+from boughtwith.service.store.connection import Store
 from boughtwith.service.store.imports import begin_undo, next_import_id, note_import, read_imports
 from boughtwith.service.store.partitions import read_progress, unread
+from boughtwith.service.store.undoing import note_undone_import, undo_imported
 
 sending = APIRouter(
     prefix="/v1/imports",
     tags=["imports"],
-    dependencies=[Depends(require_ingest)],
     responses=problems(401, 403, 413, 422, 503),
 )
-router = admin_router("/v1/admin/imports", "imports")
+previewing = admin_router("/v1/admin/imports", "imports")
+router = merchandiser_router("/v1/admin/imports", "imports")
 
 _CATCH_UP_SECONDS = 5
 _POLL_SECONDS = 0.05
 _Id = Annotated[ImportId, Path()]
-_EVENTS = {
-    "application/x-ndjson": {"schema": {"type": "string", "description": "An Event a line."}}
-}
+_LINES = {"schema": {"type": "string", "description": "An Event a line."}}
+_EVENTS = dict.fromkeys(["application/x-ndjson", "text/plain"], _LINES)
+_SENDERS: dict[Kind, Role] = {"orders": "ingest", "catalog": "merchandiser"}
 
 
 class Begun(BaseModel):
@@ -61,20 +66,22 @@ class KnownItems(BaseModel):
 async def begin_import(request: Request, context: Shared, who: Who) -> Begun:
     """Give an import its id, which its events then carry as `_import`.
 
-    A catalogue's needs the admin token.
+    Besides the admin token, the ingest token may import orders, and a merchandiser's a catalogue.
     """
     body = await read_body(request.receive, limits.CART_BODY_BYTES)
     description, import_id = Description.model_validate_json(body), int(time.time())
-    if description.kind == "catalog":
-        await require_admin(who)
+    allow(who, _SENDERS[description.kind])
     with suppress(UnavailableError):
         import_id = await run_in_threadpool(next_import_id, context.store)
     note = Note(id=import_id, description=description)
     await run_in_threadpool(_record, context, note, description.kind)
+    listed = Change(who=who.name, kind="import", import_id=import_id, summary=_summary(description))
+    with suppress(UnavailableError):  # Orders are taken while Redis is away.
+        await run_in_threadpool(note_change, context.store, listed)
     return Begun(id=import_id)
 
 
-@router.post("/order-ids", responses=problems(413), openapi_extra=json_body(OrderIds))
+@previewing.post("/order-ids", responses=problems(413), openapi_extra=json_body(OrderIds))
 async def conceal_order_ids(request: Request, context: Shared) -> OrderIds:
     """For order ids that hold a customer's id, the ids to send in their place."""
     asked = OrderIds.model_validate_json(await read_body(request.receive, limits.BODY_BYTES))
@@ -82,12 +89,16 @@ async def conceal_order_ids(request: Request, context: Shared) -> OrderIds:
 
 
 @sending.post("/{import_id}/done", status_code=204)
-def finish_import(import_id: _Id, context: Shared) -> None:
+def finish_import(import_id: _Id, context: Shared, who: Who) -> None:
     """Say that all of it was sent."""
     kinds: dict[int, Kind] = {}
-    with suppress(UnavailableError):
+    try:
         kinds = {one.id: one.kind for one in read_imports(context.store)}
-    _record(context, Note(id=import_id, step="done"), kinds.get(import_id, "orders"))
+    except UnavailableError:
+        if who.role == "merchandiser":  # Only orders can do without Redis.
+            raise
+    allow(who, _SENDERS[kind := kinds.get(import_id, "orders")])
+    _record(context, Note(id=import_id, step="done"), kind)
 
 
 @router.get("")
@@ -96,7 +107,7 @@ def list_imports(context: Shared) -> list[Import]:
     return read_imports(context.store)
 
 
-@router.post(
+@previewing.post(
     "/preview",
     responses=problems(413),
     openapi_extra={"requestBody": {"required": True, "content": _EVENTS}},
@@ -120,18 +131,32 @@ def known_items(context: Shared) -> KnownItems:
 
 
 @router.post("/{import_id}/undo", responses=problems(404, 409))
-def undo_import(import_id: _Id, context: Shared) -> Import:
+def undo_import(import_id: _Id, context: Shared, who: Who) -> Import:
     """Take back its orders and its changes to the catalogue. It is safe to repeat."""
     store = context.store
-    imports = read_imports(store)
-    if not (found := next((one for one in imports if one.id == import_id), None)):
-        raise HTTPException(404, f"There is no import {import_id}.")
+    found, imports = find_import(store, import_id, who), read_imports(store)
     if not ((found.can_undo or found.state == "undone") and begin_undo(store, found)):
         raise HTTPException(409, f"Import {import_id} is too old to be undone.")
     later = [one.id for one in reversed(imports) if one.id > import_id and one.can_undo]
-    undo_change(store, import_id, later)
+    undo_imported(store, import_id, later)
     _record(context, Note(id=import_id, step="undone"), found.kind)
+    summary = f"Undid the import of {found.source}."
+    note_undone_import(store, import_id, Change(who=who.name, kind="undo", summary=summary))
     return found.model_copy(update={"state": "undone", "can_undo": False})
+
+
+def find_import(store: Store, import_id: int, who: Caller) -> Import:
+    """In order to change it, which for orders needs the admin token."""
+    if not (found := next((one for one in read_imports(store) if one.id == import_id), None)):
+        raise HTTPException(404, f"There is no import {import_id}.")
+    if found.kind == "orders":
+        allow(who)
+    return found
+
+
+def _summary(imported: Description) -> str:
+    noun = ("order" if imported.kind == "orders" else "item") + "s" * (imported.entries != 1)
+    return f"Imported {imported.entries:,} {noun} from {imported.source}."
 
 
 def _record(context: Context, note: Note, kind: Kind) -> None:
