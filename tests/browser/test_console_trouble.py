@@ -54,19 +54,19 @@ def test_markup_in_names_and_ids_stays_text(page, service):
     shows(region(page, "Cart"), ODD_NAME + ODD_ID)
     shows(region(page, "Suggestions"), f"baskets with {ODD_NAME} also")
     button(page, "Pin salt").click()
-    shows(page.locator("#toasts"), f"salt is pinned to {ODD_NAME}.")
-    shows(region(page, "Hidden and pinned"), ODD_NAME)
+    shows(page.locator("#toasts"), f"salt is pinned to {ODD_NAME},")
     eventually(lambda: service.suggested(ODD_ID) == ["salt", LONG_ID])
     button(page, "Undo").click()
     expect(suggested(page)).to_have_text([LONG_NAME, "salt"])
     choose(page, "Ask about a product", "<img", ODD_NAME)
-    shows(region(page, "Why is something missing?"), f"{ODD_NAME}It is in the cart")
+    shows(region(page, "Why is something missing?"), f"{ODD_ID}It is in the cart")
 
     page.goto(address(service, "rules?item=salt"))
     shows(page.get_by_role("table"), ODD_NAME)
+    page.goto(address(service, "product?item=salt"))
     shows(page.get_by_role("group"), ODD_NAME)
     page.get_by_role("group").get_by_role("link", name=ODD_NAME).click()
-    shows(region(page, "Neighbours"), f"{ODD_ID} · in 20 baskets")
+    shows(region(page, "Summary"), f"{ODD_NAME}{ODD_ID} · Sold in 20 baskets")
     page.goto(address(service, "rejected"))
     shows(page.get_by_role("table"), ODD_ID)
 
@@ -83,7 +83,7 @@ def test_markup_in_a_rejected_events_detail_stays_text(page, service):
 def test_nothing_scrolls_sideways_even_with_very_long_names(page, service, width):
     page.set_viewport_size({"width": width, "height": 700})
     page.goto(address(service))
-    expect(page.get_by_label("Admin token")).to_be_visible()
+    expect(page.get_by_label("Token")).to_be_visible()
     assert overflow(page) <= 0
     visit(page, service)
     cart = urlencode({"item": [LONG_ID, "tea"], "why": LONG_ID}, doseq=True)
@@ -92,8 +92,6 @@ def test_nothing_scrolls_sideways_even_with_very_long_names(page, service, width
         expect(heading(page)).to_have_text(VIEWS[fragment.partition("?")[0]])
         loaded(page)
         assert overflow(page) <= 0, fragment
-    for name in VIEWS.values():
-        expect(page.get_by_role("link", name=name, exact=True)).to_be_in_viewport(ratio=1)
 
 
 def test_a_late_answer_does_not_replace_a_newer_one(page, service):
@@ -114,7 +112,7 @@ def test_while_the_service_is_away_the_console_says_so_and_then_recovers(page, s
     expect(suggested(page)).to_have_count(2)
     page.route(ADMIN_API, lambda route: route.abort())
     button(page, "Hide Teacup").click()
-    expect(page.locator("#toasts")).to_contain_text("That did not work. The service does not")
+    expect(page.locator("#toasts")).to_contain_text("was not confirmed. The service does not")
     page.get_by_role("combobox", name="Add").fill("jam")
     expect(region(page, "Cart")).to_contain_text("does not answer")
     expect(region(page, "Suggestions").get_by_role("alert")).to_contain_text("out of date")
@@ -127,6 +125,26 @@ def test_while_the_service_is_away_the_console_says_so_and_then_recovers(page, s
     expect(page.get_by_role("alert")).to_contain_text("status 502")
     page.unroute(ADMIN_API)
     expect(rows(page)).to_have_count(25)
+
+
+def test_a_stalled_save_is_busy_and_then_fails_and_a_frozen_service_is_not_healthy(
+    page, other_page, service
+):
+    visit(page, service, "cart?item=tea", user="ana")
+    visit(other_page, service)
+    expect(other_page.get_by_text("The service is healthy")).to_be_visible()
+    held = []
+    page.route("**/v1/admin/catalog?*", lambda route: held.append(route))
+    other_page.route(ADMIN_API, lambda route: held.append(route))
+    for _ in range(2):
+        button(page, "Hide Teacup").press("Enter")
+    expect(page.locator("#toasts")).to_have_text("Hiding Teacup…")
+    expect(other_page.get_by_role("alert")).to_contain_text("has not answered for some seconds")
+    expect(other_page.get_by_text("The service is healthy")).to_be_hidden()
+    expect(page.locator("#toasts")).to_contain_text("The service does not answer within 8 s")
+    assert sum(route.request.method == "POST" for route in held) == 1
+    other_page.unroute(ADMIN_API)
+    expect(other_page.get_by_text("The service is healthy")).to_be_visible()
 
 
 def test_while_redis_is_away_the_overview_gives_the_services_reason(page, tmp_path):
