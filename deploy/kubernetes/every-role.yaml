@@ -34,4 +34,4 @@ spec:
       volumes:
         - name: tmp
           emptyDir:
-            sizeLimit: 256Mi
+            sizeLimit: 4Gi  # uploaded files, and their orders while they are sorted

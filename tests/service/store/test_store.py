@@ -40,7 +40,7 @@ def test_a_new_owner_gets_the_state_and_the_old_one_is_refused(store):
 def test_only_the_newest_dead_letters_are_kept(store):
     letters = [DeadLetter(at, "unreadable", "") for at in range(1_500)]
     OwnedPartition(store, 0).write(Progress(), Changes(dead_letters=letters))
-    assert [letter for _, letter in read_dead_letters(store, 5_000)] == letters[:499:-1]
+    assert [letter for _, letter in read_dead_letters(store)] == letters[:499:-1]
 
 
 def test_clean_up_merges_small_chunks_and_drops_what_is_no_longer_needed(store, settings):

@@ -16,7 +16,6 @@ from boughtwith.service.cli.operating import FormatOption
 from boughtwith.service.cli.options import DataDirOption, command_for
 from boughtwith.service.importing.client import connect
 from boughtwith.service.importing.recorded import list_imports, undo_import
-from boughtwith.service.settings import variable
 
 
 @partial(with_file_options, customers=True, needs_files=False)
@@ -86,55 +85,24 @@ def _undo(which: str, data_dir: Path | None) -> None:
 
 
 def _preview(files: list[Path], options: FileOptions, data_dir: Path | None) -> None:
-    from boughtwith.miner.files.report import counted
+    from boughtwith.service.importing import summaries
     from boughtwith.service.importing.orders import preview_orders
 
     with cleanup_on_signal(), connect(data_dir) as client:
-        orders, names, notes = preview_orders(client, files, options, terminal)
-    print(f"Orders: {orders.new:,} new, {orders.changed:,} changed, {orders.same:,} the same.")
-    if orders.cancelled:
-        print(f"It would cancel {counted(orders.cancelled, 'stored order')}.")
-    if orders.outdated:
-        print(
-            f"It would leave {counted(orders.outdated, 'order')} alone, which may have been "
-            "edited, cancelled or restored since the export."
-        )
-    if names:
-        print(f"It would name {counted(names, 'item')}.")
-    print(*notes, "This was a dry run: nothing was stored.", sep="\n")
+        previewed = preview_orders(client, files, options, terminal)
+    print(*summaries.of_preview(previewed), "This was a dry run: nothing was stored.", sep="\n")
 
 
 def _send(files: list[Path], options: FileOptions, data_dir: Path | None) -> None:
-    from boughtwith.miner.files.report import counted
+    from boughtwith.service.importing import summaries
     from boughtwith.service.importing.orders import import_orders
 
     with cleanup_on_signal(), connect(data_dir) as client:
         imported = import_orders(client, files, options, terminal)
-    import_id, sent, cancelled, dates, notes, held, customers, keeps_customers = imported
-    span = f", from {dates.first:%Y-%m-%d} to {dates.last:%Y-%m-%d}" if dates else ""
-    what = f"{counted(sent, 'order')}{span}"
-    if cancelled:
-        what += f", and {counted(cancelled, 'cancellation')}"
-    print(f"Sent {what}. To serve them at once, run: {command_for(data_dir, 'remine')}")
-    terminal.tell(
-        f"To take it back, run: {command_for(data_dir, 'import', '--undo', str(import_id))}"
-    )
-    if customers:
-        print(_customers_note(counted(customers, "customer"), keeps_customers))
-    elif keeps_customers and options.customer_column is None:
-        print("No order names a customer. If a column has their ids, give --customer-column.")
+    sent, *notes = summaries.of_orders(imported, options)
+    print(f"{sent} To serve them at once, run: {command_for(data_dir, 'remine')}")
+    undo = command_for(data_dir, "import", "--undo", str(imported.import_id))
+    terminal.tell(f"To take it back, run: {undo}")
     for note in notes:
         print(note)
-    show_held(held, len(held))
-
-
-def _customers_note(customers: str, are_kept: bool | None) -> str:
-    secret = variable("customer_secret")
-    if are_kept is None:
-        return f"Sent the ids of {customers}. The service drops them unless it has {secret}."
-    if are_kept:
-        return f"Sent the ids of {customers}. The service keeps only their digests."
-    return (
-        f"Dropped the ids of {customers}, since the service has no {secret}. "
-        "To suggest by each one's habits, set it and import again."
-    )
+    show_held(imported.held_back, len(imported.held_back))

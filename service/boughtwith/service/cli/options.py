@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import json
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +12,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.files.options import FileOptions
+from boughtwith.service.importing.choices import KEYWORDS, assigned
 
 Command = Callable[..., None]
 
@@ -27,11 +26,6 @@ DataDirOption = Annotated[
 ]
 
 FormatOption = Annotated[Literal["table", "json"], typer.Option(help="How to print the result.")]
-
-_TEXT = r'"(?:\\.|[^"\\`])*"'
-_NAME = "|".join(FileOptions.__annotations__)
-_ASSIGNMENT = re.compile(rf"({_NAME})=({_TEXT}|\[{_TEXT}(?:, {_TEXT})*\])")
-_KEYWORDS = re.compile(rf"`(?:({_NAME})|(?:{_ASSIGNMENT.pattern}(?:, )?)+)`")
 
 
 def option_group(name: str, group: type) -> Callable[[Command], Command]:
@@ -67,18 +61,6 @@ def flag_of(keyword: str) -> str:
     return "--" + keyword.removesuffix("s").replace("_", "-")
 
 
-def suggested_in(message: str) -> list[dict[str, Any]]:
-    """Each set of file options that an error gives with values."""
-    return list(filter(None, (_assigned(match[0]) for match in _KEYWORDS.finditer(message))))
-
-
-def _assigned(keywords: str) -> dict[str, Any]:
-    try:
-        return {name: json.loads(value) for name, value in _ASSIGNMENT.findall(keywords)}
-    except ValueError:  # a file's own text
-        return {}
-
-
 def as_flags(message: str) -> str:
     """Rewrite a keyword, such as `layout="lines"`, as its flag: --layout lines."""
 
@@ -87,12 +69,12 @@ def as_flags(message: str) -> str:
             return flag_of(match[1])
         return shlex.join(
             word
-            for name, value in _assigned(match[0]).items()
+            for name, value in assigned(match[0]).items()
             for one in (value if isinstance(value, list) else [value])
             for word in (flag_of(name), one)
         )
 
-    return _KEYWORDS.sub(flags, message)
+    return KEYWORDS.sub(flags, message)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from boughtwith.service.consumer.contents import Step
-from boughtwith.service.consumer.open_carts import OpenCarts, UnusableError
+from boughtwith.service.consumer.open_carts import OpenCarts, UnusableError, as_date
 from boughtwith.service.consumer.rerouting import MICROSECOND, REROUTED, UNTIMED, Rerouter
 from boughtwith.service.domain import limits, orders, sales
 from boughtwith.service.domain.customers import NOBODY, customer_of, digested
@@ -46,6 +46,14 @@ def describe_loss(batch: Batch) -> str:
     if batch.replaced:
         return f"the log was replaced or cut short, with at least {batch.missed} offsets unread"
     return f"the log had deleted {batch.missed} offsets before they were read"
+
+
+def _in_the_future(time: float, received: float) -> UnusableError:
+    return UnusableError(
+        "future_time",
+        f"it is dated {as_date(time)} but arrived {as_date(received)}, and may be up to "
+        f"{limits.FUTURE_SECONDS // 60} minutes in the future",
+    )
 
 
 class Partition:
@@ -140,7 +148,8 @@ class Partition:
                 progress.watermark = self._take_event(event, received)
             except UnusableError as error:
                 reason, detail = error.args
-                self._reject(reason, detail, record.offset, key_of(event))
+                ids = key_of(event), event.get("cart_id"), event.get("order_id")
+                self._reject(reason, detail, record.offset, *ids)
                 continue
             progress.accepted += 1
             progress.received_at = received
@@ -163,7 +172,7 @@ class Partition:
             # The event follows its cart's others, even if their clock is fast.
             time = max(received, self._carts.newest_time(cart_id) + MICROSECOND)
         elif time > received + limits.FUTURE_SECONDS:
-            raise UnusableError("future_time", f"{time - received:.0f} s in the future")
+            raise _in_the_future(time, received)
         # Rerouted events come from partitions that are read at different paces.
         moment = received if time > received or event_id.startswith(REROUTED) else time
         if (watermark := self.progress.watermark) < moment:
@@ -171,7 +180,7 @@ class Partition:
         if import_id := event.get("_import"):
             latest = max(import_id, event.get("updated_at") or 0, event.get("_as_of", 0))
             if latest > received + limits.FUTURE_SECONDS:
-                raise UnusableError("future_time", f"{latest - received:.0f} s in the future")
+                raise _in_the_future(latest, received)
             self._rows.append(orders.imported(import_id, event, self._buyer(event)))
             return self.progress.watermark
         kind = EVENT_TYPES[event["type"]]
@@ -212,7 +221,7 @@ class Partition:
             return self._carts.add_step(cart_id, step, watermark)
         if (updated := event.get("updated_at")) is not None:
             if updated > received + limits.FUTURE_SECONDS:
-                raise UnusableError("future_time", f"{updated - received:.0f} s in the future")
+                raise _in_the_future(updated, received)
         elif not cart_id and event_id and action == CHECK_OUT_UNTIMED:
             # Only its id tells a redelivery from a later version, and carts remember ids.
             cart_id = f" {order_id}"  # No real cart's id starts with a space.
@@ -229,7 +238,8 @@ class Partition:
         return self._rows.append(row._replace(as_of=received) if is_late else row)
 
     def _reject(
-        self, reason: Reason, detail: str, offset: int | None = None, key: str | None = None
+        self, reason: Reason, detail: str, offset: int | None = None, *ids: str | None
     ) -> None:
+        """The `ids` are the key, the cart's and the order's."""
         self.progress.rejected += 1
-        self._changes.dead_letters.append(DeadLetter(self._now, reason, detail, offset, key))
+        self._changes.dead_letters.append(DeadLetter(self._now, reason, detail, offset, *ids))

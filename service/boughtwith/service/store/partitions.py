@@ -111,14 +111,14 @@ def unread(progress: dict[int, Progress], end_offsets: dict[int, int]) -> int:
     )
 
 
-def read_dead_letters(store: Store, limit: int) -> list[tuple[int, DeadLetter]]:
-    """The newest, each with its partition."""
+def read_dead_letters(store: Store) -> list[tuple[int, DeadLetter]]:
+    """Newest first, each with its partition."""
     letters = [
         (number, _DEAD_LETTER.validate_json(stored))
         for number in partition_numbers(store)
-        for stored in store.call("LRANGE", store.keys.partition(number).dead_letters, 0, limit - 1)
+        for stored in store.call("LRANGE", store.keys.partition(number).dead_letters, 0, -1)
     ]
-    return sorted(letters, key=lambda pair: pair[1].at, reverse=True)[:limit]
+    return sorted(letters, key=lambda pair: pair[1].at, reverse=True)
 
 
 def _parse_progress(stored: bytes | None) -> Progress:

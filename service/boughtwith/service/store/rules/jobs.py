@@ -12,6 +12,18 @@ from boughtwith.service.store.lease import Lease
 _RESULT_SECONDS = 3_600
 OVERRULED = "A rollback came after this request, and it holds. Re-mine again to resume mining."
 
+_ADD = """#!lua flags=allow-oom
+local waiting, overruled, last = unpack(KEYS)
+local covers, id = unpack(redis.call('HMGET', last, 'covers', 'job'))
+if covers == ARGV[1] and redis.call('SISMEMBER', overruled, id) == 0 then
+  local unfinished = redis.call('HGET', waiting, id)
+  if unfinished then return unfinished end
+end
+redis.call('HSET', waiting, ARGV[2], ARGV[3])
+redis.call('HSET', last, 'covers', ARGV[1], 'job', ARGV[2])
+redis.call('EXPIRE', last, ARGV[4])
+return ARGV[3]
+"""
 _FINISH = """
 local overruled = redis.call('SREM', KEYS[3], ARGV[1]) == 1
 redis.call('SET', KEYS[2], overruled and ARGV[3] or ARGV[2], 'EX', ARGV[4])
@@ -32,11 +44,19 @@ class Job(BaseModel):
     requested_at: float = Field(default_factory=time.time, description="Epoch seconds.")
     end_offsets: dict[int, int] = Field(description="The job covers the log up to these offsets.")
     version: str | None = Field(default=None, description="The live version when it was done.")
+    changed: bool | None = Field(
+        default=None, description="Once it is done: false if there was nothing new to mine."
+    )
     error: str | None = Field(default=None, description="Why it failed, such as a later rollback.")
 
 
-def add_job(store: Store, job: Job) -> None:
-    store.call_when_full("HSET", store.keys.waiting_jobs, job.id, job.model_dump_json())
+def add_job(store: Store, job: Job) -> Job:
+    """Gives the last job instead, if that is unfinished and covers the same."""
+    keys = store.keys
+    covers = repr((sorted(job.end_offsets.items()), store.call("GET", keys.catalog_revision)))
+    own = [keys.waiting_jobs, keys.overruled_jobs, keys.last_request]
+    stored = store.run(_ADD, own, covers, job.id, job.model_dump_json(), _RESULT_SECONDS)
+    return Job.model_validate_json(stored)
 
 
 def read_job(store: Store, job_id: str) -> Job | None:
@@ -60,7 +80,8 @@ def update_job(store: Store, lease: Lease, job: Job) -> None:
     """However an overruled job ends, it is stored as failed for that reason."""
     waiting, stored = store.keys.waiting_jobs, job.model_dump_json()
     if job.state in ("done", "failed"):
-        overruled = job.model_copy(update={"state": "failed", "version": None, "error": OVERRULED})
+        failure = {"state": "failed", "version": None, "changed": None, "error": OVERRULED}
+        overruled = job.model_copy(update=failure)
         keys = [waiting, store.keys.finished_job(job.id), store.keys.overruled_jobs]
         results = stored, overruled.model_dump_json()
         lease.run(_FINISH, keys, job.id, *results, _RESULT_SECONDS, when_full=True)
