@@ -118,3 +118,17 @@ def test_a_search_ignores_plurals_and_accents(service):
     for words, items in (found | {"knife": "6", "c++s": ""}).items():
         products = service.admin("GET", "products", params={"q": words})["products"]
         assert [product["item"] for product in products] == list(items), words
+
+
+def test_a_shop_wide_control_or_dates_are_undone_alone(shop):
+    boosted = shop.admin(
+        "POST", "controls", json={"category_boosts": {"cups": 2}, "margin_boost": 1}
+    )
+    shop.admin("POST", "controls", json={"category_boosts": {"pots": 3}})
+    shop.admin("POST", "catalog", json={"item": "a", "hidden": {"until": "2099-01-01"}})
+    redated = shop.admin("POST", "catalog", json={"item": "a", "hidden": {"from": "2098-01-01"}})
+    for made in (boosted, redated):
+        shop.admin("POST", f"changes/{made['change']}/undo")
+    controls = shop.admin("GET", "controls")
+    assert (controls["category_boosts"], controls["margin_boost"]) == ({"pots": 3}, 0)
+    assert page(shop, "a")["hidden_dates"] == {"from": None, "until": "2099-01-02T00:00:00Z"}

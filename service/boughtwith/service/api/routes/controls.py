@@ -61,4 +61,4 @@ def update_controls(context: Shared, who: Who, given: ControlsUpdate) -> Updated
         {"item": category_key(name), "boost": boost}
         for name, boost in given.category_boosts.items()
     ]
-    return Updated(updated=update_catalog(context.store, updates).updated)
+    return Updated.of(update_catalog(context.store, updates, by=who.name))
