@@ -165,10 +165,10 @@ def test_one_pin_is_added_and_removed_and_the_others_stay(service):
     dated = [{"item": item, "until": "2001-01-01"} for item in ("old", "older")]
     entries = [{"item": ODD, "pins": dated}, {"item": "variant", "parent": ODD}]
     service.admin("POST", "catalog", json=entries)
-    assert [change("PUT", pin)["updated"] for pin in ("a/b", "a/b", "old")] == [1, 0, 1]
-    assert pins() == [("old", True), ("older", False), ("a/b", True)]
+    assert [change("PUT", pin)["updated"] for pin in ("a/b", "a/b", "old")] == [1, 0, 0]
+    assert pins() == [("old", False), ("older", False), ("a/b", True)]
     told = service.admin("POST", "explain", json={"items": ["variant"]})
-    assert told["pin_owners"] == {"old": ODD, "a/b": ODD}
+    assert told["pin_owners"] == {"a/b": ODD}
     assert [change("DELETE", "old")["updated"] for _ in range(2)] == [1, 0]
     assert pins() == [("older", False), ("a/b", True)]
     assert "itself" in change("PUT", ODD, 422)["detail"]
