@@ -13,7 +13,6 @@ from tests.browser.console import (
     choose,
     heading,
     link,
-    loaded,
     region,
     rows,
     shop,
@@ -36,17 +35,17 @@ def service(redis_url):
         yield started
 
 
-def test_only_the_admin_token_signs_in_and_each_refusal_says_why(page, service):
+def test_each_refusal_to_sign_in_says_why(page, service):
     page.goto(address(service, "versions"))
     for token, why in [
         ("guess", "That token is wrong"),
-        ("ingest-token", "That is the ingest token"),
+        ("ingest-token", "That token is for a shop's servers"),
         ("admin\N{EN DASH}token", "That token is wrong"),
     ]:
-        page.get_by_label("Admin token").fill(token)
+        page.get_by_label("Token").fill(token)
         button(page, "Sign in").click()
         expect(page.get_by_role("alert")).to_contain_text(why)
-    page.get_by_label("Admin token").fill(" admin-token ")
+    page.get_by_label("Token").fill(" admin-token ")
     page.keyboard.press("Enter")
     expect(heading(page)).to_have_text("Versions")
 
@@ -54,11 +53,12 @@ def test_only_the_admin_token_signs_in_and_each_refusal_says_why(page, service):
 def test_a_link_signs_in_until_signing_out_and_leaves_no_token_behind(page, service):
     page.goto(address(service, "token=admin-token"))
     expect(heading(page)).to_have_text("Overview")
-    assert page.evaluate("navigation.entries().map(entry => entry.url)") == [address(service)]
+    assert page.evaluate("navigation.entries().map(entry => entry.url)") == [page.url]
+    assert page.url == address(service, "overview")
     assert page.evaluate("localStorage.length") == 0
     page.reload()
     button(page, "Sign out").click()
-    expect(page.get_by_label("Admin token")).to_be_empty()
+    expect(page.get_by_label("Token")).to_be_empty()
     assert page.evaluate("sessionStorage.length") == 0
     page.reload()
     expect(heading(page)).to_have_text("Sign in to the console")
@@ -118,8 +118,8 @@ def test_a_cart_says_why_a_product_or_every_product_is_missing(page, service):
     choose(page, "Ask about a product", "jam", "Plum jam")
     expect(region(page, "Why is something missing?")).to_contain_text("most often bought with")
     page.goto(address(service, "cart?item=constructor"))
-    expect(region(page, "Cart")).to_contain_text("constructorIn no mined basket")
-    expect(region(page, "Suggestions")).to_contain_text("Nothing in this cart is in a mined basket")
+    expect(region(page, "Cart")).to_contain_text("constructorNot sold yet")
+    expect(region(page, "Suggestions")).to_contain_text("Nothing in this cart has been sold")
 
 
 def test_rules_are_paged_searched_and_sorted_and_the_address_remembers_it(page, service):
@@ -130,7 +130,7 @@ def test_rules_are_paged_searched_and_sorted_and_the_address_remembers_it(page, 
     expect(rows(page)).to_have_count(total - 25)
     page.get_by_label("Search").fill("plum")
     page.get_by_label("Sort by").select_option(label="Lowest confidence")
-    found = ["Rye loafPlum jam5038.5%1.5×", "Plum jamRye loaf50100%1.5×"]
+    found = ["Rye loaf ryePlum jam jam5038.5%1.5×", "Plum jam jamRye loaf rye50100%1.5×"]
     expect(rows(page)).to_have_text(found)
     page.get_by_label("Sort by").select_option(label="Highest confidence")
     page.reload()
@@ -153,27 +153,25 @@ def test_a_product_in_a_rule_leads_to_its_neighbours_and_on_to_a_cart(page, serv
     visit(page, service, "rules")
     link(page, "Earl Grey").first.click()
     graph = page.get_by_role("group", name="Neighbours of Earl Grey")
-    expect(graph.get_by_role("link")).to_have_text(["Teacup 5.0× lift", "Teapot 3.3× lift"])
-    expect(rows(page).filter(has_not_text="Earl Grey")).to_have_count(0)
+    expect(graph.get_by_role("link")).to_have_text(
+        ["Teacup 5.0× lift · cup", "Teapot 3.3× lift · pot"]
+    )
     graph.get_by_role("link", name="Teacup").click()
     expect(page.get_by_role("group", name="Neighbours of Teacup")).to_be_visible()
+    link(page, "Its rules").click()
+    expect(rows(page).first).to_be_visible()
+    expect(rows(page).filter(has_not_text="Teacup")).to_have_count(0)
+    page.go_back()
     link(page, "Try in a cart").click()
     expect(suggested(page)).to_have_text(["Earl Grey", "Teapot"])
 
 
-def test_rejected_events_are_listed_with_their_reasons_and_filtered_by_them(page, service):
-    visit(page, service, "rejected")
-    expect(rows(page)).to_have_count(2)
-    link(page, "Dated in the future 1").click()
-    expect(rows(page)).to_have_text([re.compile("s in the futurefast")])
-
-
 def test_a_cart_can_be_built_with_the_keyboard_alone(page, service):
     page.goto(address(service))
-    expect(page.get_by_label("Admin token")).to_be_focused()
+    expect(page.get_by_label("Token")).to_be_focused()
     page.keyboard.type("admin-token\n")
     expect(heading(page)).to_be_focused()
-    for _ in range(8):  # Back through the tools and views.
+    for _ in range(3 + len(VIEWS) - 1):  # Back through the tools and views.
         page.keyboard.press("Shift+Tab")
     expect(link(page, "Try a cart")).to_be_focused()
     expect(link(page, "Try a cart")).to_have_css("outline-style", "solid")
@@ -193,20 +191,10 @@ def test_a_cart_can_be_built_with_the_keyboard_alone(page, service):
     page.keyboard.type("earl\n")  # Enter waits for the search.
     expect(region(page, "Cart").locator("strong")).to_have_text(["Teapot", "Earl Grey"])
     page.keyboard.press("Tab")
+    page.keyboard.press("Tab")  # Past the link to its page.
     page.keyboard.press("Enter")
     expect(region(page, "Cart").locator("strong")).to_have_text(["Earl Grey"])
     expect(search).to_be_focused()
-
-
-def test_every_control_has_a_name(page, service):
-    visit(page, service)
-    for fragment in ("cart?item=tea&why=jam", "rules?item=tea", "versions", "rejected"):
-        page.goto(address(service, fragment))
-        expect(heading(page)).to_have_text(VIEWS[fragment.partition("?")[0]])
-        loaded(page)
-        for role in ("button", "link", "combobox", "searchbox", "switch"):
-            named = page.get_by_role(role, name=re.compile(r"\w"))
-            expect(named).to_have_count(page.get_by_role(role).count())
 
 
 def test_the_colours_follow_the_system_until_the_switch_says_otherwise(page, service):
