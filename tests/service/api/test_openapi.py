@@ -16,7 +16,7 @@ def test_every_answer_and_error_has_an_example_that_fits_its_schema(service):
     for where, status, content in answers:
         schema = content["schema"].get("items", content["schema"])
         name = schema["$ref"].rpartition("/")[2]
-        assert (name == "Problem") == (status >= "400"), where
+        assert (name in ("Problem", "Stopped")) == (status >= "400"), where
         [example] = [content["example"]] if name == "Problem" else schemas[name]["examples"]
         jsonschema_rs.validate(document | schema, example)
         assert example.keys() <= schemas[name]["properties"].keys(), where

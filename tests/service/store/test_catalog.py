@@ -39,7 +39,7 @@ def test_values_that_are_already_there_cost_followers_one_call(store, follower, 
     same = [{"item": "tea", "name": "Tea", "available": None, "pins": []}, {"item": "new"}]
     assert update_catalog(store, same).updated == 0
     assert follower.latest() is before
-    assert commands == ["GET", "EVAL", "GET"]
+    assert commands == ["GET", "HMGET", "GET"]
 
 
 def test_a_follower_reads_only_the_changes(store, follower, commands):

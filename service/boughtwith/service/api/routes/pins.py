@@ -25,7 +25,7 @@ Other = Annotated[Id, Query(description="Neither is suggested with the other.", 
 _DATE = "A date or a time. Left out, it stays as it is, and an empty one clears it."
 
 
-class Pinned(Updated):
+class PinAdded(Updated):
     place: int = Field(description="Among the item's pins, from 1.")
     warnings: list[str]
 
@@ -41,14 +41,14 @@ def add_pin(
     until: Annotated[str | None, Query(description=_DATE)] = None,
     place: Annotated[int | None, Query(ge=1, description="By default a new pin is last.")] = None,
     check: Annotated[bool, Query(description="Refuse with 409 instead of warning.")] = False,
-) -> Pinned:
+) -> PinAdded:
     """Add one pin, or change the dates or the place of one that is there."""
     if pin == item:
         raise HTTPException(422, "An item can't be pinned to itself.")
     given = {"from": start, "until": until}
     dates = {name: date or None for name, date in given.items() if date is not None}
     doubts = doubts_about_pin(context.rules.caught_up().recommender, item, pin)
-    answer = Pinned(updated=0, place=0, warnings=[])
+    answer = PinAdded(updated=0, place=0, warnings=[])
 
     def added(entries: Mapping[str, Entry]) -> list[Update]:
         pins = entries[item].pins
