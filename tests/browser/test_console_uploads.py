@@ -37,6 +37,7 @@ def test_an_empty_shop_is_led_to_upload_its_orders_and_can_take_them_back(page, 
         page.keyboard.press("Tab")
         expect(region(page, "Upload orders")).to_contain_text("colour")
         page.get_by_label("Column of the product's id").fill("")
+        page.keyboard.press("Tab")
 
         upload(page, "orders.csv", orders_file(day="03/04/2026"))
         stop = page.get_by_role("status").filter(has_text="needs your choice")

@@ -51,3 +51,5 @@ export function duration(seconds) {
 export const percent = (share) => (share > 0.999 && share < 1 ? "over 99.9%" : percentage(share));
 
 export const nameOf = (product) => product.name ?? product.item;
+
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { h, show } from "../dom.js";
 import { feed } from "../feed.js";
-import { count, moment } from "../format.js";
+import { capitalised, count, moment } from "../format.js";
 import { chips } from "../parts/chips.js";
 import { icon } from "../parts/icons.js";
 import { empty, withCode } from "../parts/states.js";
@@ -39,7 +39,7 @@ const COLUMNS = [
   {
     label: "What happened, and what to do",
     kind: "wide",
-    cell: ({ detail, remedy }) => withNote(detail, withCode(remedy)),
+    cell: ({ detail, remedy }) => withNote(capitalised(detail), withCode(remedy)),
   },
   { label: "Cart", kind: "id", cell: (event) => id(event.cart_id) },
   { label: "Order", kind: "id", cell: (event) => id(event.order_id) },
