@@ -108,7 +108,7 @@ def test_a_graph_has_the_ties_among_the_neighbours(shop):
     assert edges == {("tea", "cup"): 1, ("tea", "pot"): 20 / 30, ("cup", "pot"): 20 / 34}
     alone = shop.admin("GET", "neighbours", params={"item": "new"})
     assert (alone["nodes"], alone["edges"]) == (
-        [{"item": "new", "name": "Grey kettle", "baskets": 0}],
+        [{"item": "new", "name": "Grey kettle", "why_not_shown": None, "baskets": 0}],
         [],
     )
 
@@ -165,10 +165,10 @@ def test_one_pin_is_added_and_removed_and_the_others_stay(service):
     dated = [{"item": item, "until": "2001-01-01"} for item in ("old", "older")]
     entries = [{"item": ODD, "pins": dated}, {"item": "variant", "parent": ODD}]
     service.admin("POST", "catalog", json=entries)
-    assert [change("PUT", pin)["updated"] for pin in ("a/b", "a/b", "old")] == [1, 0, 1]
-    assert pins() == [("old", True), ("older", False), ("a/b", True)]
+    assert [change("PUT", pin)["updated"] for pin in ("a/b", "a/b", "old")] == [1, 0, 0]
+    assert pins() == [("old", False), ("older", False), ("a/b", True)]
     told = service.admin("POST", "explain", json={"items": ["variant"]})
-    assert told["pin_owners"] == {"old": ODD, "a/b": ODD}
+    assert told["pin_owners"] == {"a/b": ODD}
     assert [change("DELETE", "old")["updated"] for _ in range(2)] == [1, 0]
     assert pins() == [("older", False), ("a/b", True)]
     assert "itself" in change("PUT", ODD, 422)["detail"]
