@@ -93,7 +93,7 @@ def test_pins_have_an_order_and_dates(page, service):
     eventually(lambda: service.suggested("tea") == ["jam", "cup", "pot"])
 
     go(page, service, "controls?only=pinned")
-    expect(listed(page, "Products").last).to_contain_text("2nd pin of Earl Grey")
+    expect(listed(page, "Products")).to_contain_text(["1st pin of Earl", "2nd pin of Earl"])
     assert_accessible(page)
     button(page, "Unpin Plum jam").click()
     eventually(lambda: service.suggested("tea") == ["cup", "pot"])

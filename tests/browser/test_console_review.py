@@ -27,7 +27,7 @@ def test_one_click_overrules_what_is_held_back_either_way(page, redis_url):
 
 def test_likely_variants_are_grouped_or_kept_separate(page, redis_url):
     alike = {"cup": "Red Mug", "pot": "Blue Mug", "nail": "Small Peg", "bolt": "Large Peg"}
-    with shop(redis_url, names=NAMES | alike) as service:
+    with shop(redis_url, names=NAMES | alike | {"jam": "Green Mug"}) as service:
         visit(page, service, "review", user="ana")
         groups = region(page, "Likely variants").get_by_role("listitem")
         expect(groups).to_contain_text(["Red Mug", "Large Peg"])
@@ -35,7 +35,11 @@ def test_likely_variants_are_grouped_or_kept_separate(page, redis_url):
         button(page, "Keep separate Peg").click()
         expect(groups).to_have_count(1)
         button(page, "Group Mug").click()
+        page.get_by_label("Green Mug").uncheck()
+        assert_accessible(page)
+        button(page, "Group").click()
         expect(groups).to_have_count(0)
         service.remine()
         eventually(lambda: service.suggested("cup") == ["tea"])
+        assert service.suggested("rye") == ["jam"]
         assert "bolt" in service.suggested("nail")

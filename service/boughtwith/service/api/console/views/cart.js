@@ -88,9 +88,10 @@ export function open(life) {
   page.element.hidden = true;
   const cart = card("Cart", [h("div.padded.fields", customer.element, adding.element), lines]);
   const layout = h(
-    "div.workbench",
-    h("div.stack", cart, missing),
+    "div.workbench.trial",
+    cart,
     h("div.stack", page.element, card("Suggestions", suggestions, tally)),
+    missing,
   );
   return { content: [layout, ...asking.elements], ask };
 }

@@ -17,7 +17,7 @@ import { openProduct } from "./product.js";
 import { questions } from "./questions.js";
 
 export const title = "Controls";
-export const purpose = "What you have told the shop. To control one product, open its page.";
+export const purpose = "What you have set. To control one product, open its page.";
 
 const REFRESH_MS = 5_000;
 const CATEGORY_ROWS = 50;
@@ -28,7 +28,7 @@ const labelled = (drawRow) => (product, asking) => drawRow(productLabel(product)
 const KINDS = new Map([
   ["hidden", ["Hidden", labelled(hiddenRow)]],
   ["ignored", ["Ignored", labelled(ignoredRow)]],
-  ["pinned", ["Pinned", (owner, asking) => pinRows(owner, asking, [" of ", productLabel(owner)])]],
+  ["pinned", ["Pinned", (owner, asking) => pinRows(owner, asking, { namesOwner: true })]],
   ["never_with", ["Never together", exclusionRows]],
   ["boosted", ["Boosted or buried", labelled(boostRow)]],
 ]);
@@ -64,12 +64,12 @@ export function open(life) {
   settings.ask();
   const layout = h(
     "div.workbench.even",
+    card("Products", products),
     h(
       "div.stack",
       card("Every cart", shop),
       card("Categories", [h("div.padded", field("Find a category", filter)), categories]),
     ),
-    card("Products", products),
   );
   return { content: [layout, ...asking.elements], actions: openProduct().element, ask };
 }

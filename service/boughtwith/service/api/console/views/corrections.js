@@ -141,11 +141,15 @@ export function allowTogether(product, entry) {
   );
 }
 
-export function group({ accept }, name) {
+/** `leftOut` has the ids of those in the likely group that are no variants after all. */
+export function group({ accept, dismiss }, name, leftOut) {
+  const isLeftOut = ({ item }) => leftOut.has(item);
+  const updates = [...accept.filter((one) => !isLeftOut(one)), ...dismiss.filter(isLeftOut)];
   const message = `${name} is one product now. Its sales are joined when the rules next update.`;
-  return change(`Grouping ${name}`, message, () => update(accept));
+  return change(`Grouping ${name}`, message, () => update(updates));
 }
 
 export function leaveUngrouped({ dismiss }, name) {
-  return change(`Saving ${name}`, `The products like ${name} stay separate.`, () => update(dismiss));
+  const message = `The products like ${name} stay separate.`;
+  return change(`Saving ${name}`, message, () => update(dismiss));
 }

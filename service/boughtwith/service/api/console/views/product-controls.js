@@ -7,7 +7,6 @@ import { productLabel } from "../parts/product-link.js";
 import { boostWords, ordinal } from "./control-words.js";
 import { allowTogether, movePin, unhide, unignore, unpin } from "./corrections.js";
 
-/** `title` heads the row, as do those below. */
 export function hiddenRow(title, product, asking) {
   const ask = () => asking.hide(product);
   const key = ["hidden", product.item];
@@ -41,21 +40,19 @@ export function ignoredRow(title, product, asking) {
 }
 
 export function boostRow(title, product, asking) {
-  const change = actionButton("controls", "Change", { name: `the boost of ${nameOf(product)}` }, () =>
-    asking.boost(product),
-  );
+  const subject = { name: `the boost of ${nameOf(product)}` };
+  const change = actionButton("controls", "Change", subject, () => asking.boost(product));
   return row(["boost", product.item], title, boostWords(product.boost), change);
 }
 
-/** `whose` follows each pin's place, where the owner isn't plain. */
-export function pinRows(owner, asking, whose) {
+export function pinRows(owner, asking, { namesOwner = false } = {}) {
   return owner.pins.map((pin, index) => {
     const [name, place, dates] = [nameOf(pin), index + 1, periodWords(pin)];
     const move = (to) => (owner.pins[to - 1] ? () => movePin(owner, pin, to) : null);
     return row(
       [owner.item, pin.item, pin.from, pin.until],
       productLabel(pin),
-      [`${ordinal(place)} pin`, whose, dates && `, ${dates}`],
+      [`${ordinal(place)} pin`, namesOwner && [" of ", productLabel(owner)], dates && `, ${dates}`],
       owner.pins.length > 1 && [
         iconButton("up", `Move ${name} up`, move(place - 1)),
         iconButton("down", `Move ${name} down`, move(place + 1)),

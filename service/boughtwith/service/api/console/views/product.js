@@ -1,7 +1,7 @@
 // One product: its state and controls, what is suggested with it, and where it is suggested.
 
 import { call, nullIfMissing } from "../api.js";
-import { h, show } from "../dom.js";
+import { focusOn, h, show } from "../dom.js";
 import { feed } from "../feed.js";
 import { count, money, nameOf, tenths } from "../format.js";
 import { card, row, rows } from "../parts/cards.js";
@@ -24,7 +24,7 @@ export const title = "Product";
 export const purpose = "What is suggested with it, where it is suggested, and its controls.";
 
 const REFRESH_MS = 15_000;
-const pages = pager("page", 50);
+const pages = pager("product", 50);
 
 export const openProduct = () =>
   productSearch("open", "Open a product", ({ item }) => go(productAddress(item)));
@@ -55,8 +55,8 @@ export function open(life) {
       page.element,
       card("Suggestions", suggestions),
       card("Where it is suggested", places),
-      card("Neighbours", ties),
     ),
+    card("Neighbours", ties),
   );
   const answers = feed(summary, life, { load, draw, everyMs: REFRESH_MS });
 
@@ -99,6 +99,7 @@ export function open(life) {
       details.hidden = true;
       show(summary);
       scrollTo(0, 0);
+      focusOn(summary);
     }
     answers.ask({ item, number: pages.pageOf(asked) });
   }

@@ -52,11 +52,33 @@ export function questions() {
     form.ask({ title, body, label: "Save", submit: () => save(Number(strength.value)) });
   }
 
+  /** The group is a guess, so any of its products can be left out. */
+  function group(likely, name) {
+    const leftOut = new Set();
+    const variant = (product) => {
+      const onchange = ({ target }) => {
+        leftOut[target.checked ? "delete" : "add"](product.item);
+        const isEnough = likely.items.length - leftOut.size > 1;
+        variants[0].control.setCustomValidity(isEnough ? "" : "Tick two products or more.");
+      };
+      const box = h("input", { type: "checkbox", checked: "", onchange });
+      return h("label.variant", box, nameOf(product), h("span.note", product.item));
+    };
+    const variants = likely.items.map(variant);
+    form.ask({
+      title: `Group as ${name}`,
+      body: [h("p", "Untick any that is a product of its own."), h("div", variants)],
+      label: "Group",
+      submit: () => corrections.group(likely, name, leftOut),
+    });
+  }
+
   const askForBoost = (name, current, save) =>
     askForStrength(`Boost or bury ${name}`, FIGURES_STAY, BOOSTS, boostWords, current ?? 1, save);
 
   return {
     elements: [choice.element, form.element],
+    group,
     pin: (owners, pinned) =>
       withOneOf(
         owners,

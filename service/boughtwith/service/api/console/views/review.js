@@ -8,18 +8,19 @@ import { actionButton, card, row, rows } from "../parts/cards.js";
 import { pager } from "../parts/pager.js";
 import { productLabel } from "../parts/product-link.js";
 import { productSearch } from "../parts/product-search.js";
-import { group, holdBack, leaveUngrouped, release } from "./corrections.js";
+import { holdBack, leaveUngrouped, release } from "./corrections.js";
+import { questions } from "./questions.js";
 
 export const title = "Review";
 export const purpose = "What is held back from shoppers, and products that look like variants of one.";
 
 const REFRESH_MS = 15_000;
 const heldPages = pager("item", 15, "held");
-const groupPages = pager("group", 8, "groups");
+const groupPages = pager("group", 6, "groups");
 
 export function open(life) {
   const marking = productSearch("hold", "Hold back what is not a product", holdBack);
-  const [held, alike] = [h("div"), h("div")];
+  const [held, alike, asking] = [h("div"), h("div"), questions()];
   const holding = feed(held, life, {
     load: (page, signal) => call("GET", "held-back", { query: heldPages.query(page), signal }),
     draw: ({ total, items }, page) => [
@@ -31,7 +32,10 @@ export function open(life) {
   const grouping = feed(alike, life, {
     load: (page, signal) => call("GET", "review", { query: groupPages.query(page), signal }),
     draw: ({ variants: { total, groups } }, page) => [
-      rows(groups.map(groupRow), "No products look like variants of one."),
+      rows(
+        groups.map((likely) => groupRow(likely, asking)),
+        "No products look like variants of one.",
+      ),
       groupPages.draw(page, total),
     ],
     everyMs: REFRESH_MS,
@@ -48,7 +52,7 @@ export function open(life) {
     card("Held back", [h("div.padded", marking.element), held]),
     card("Likely variants", [h("p.padded.note", why), alike]),
   );
-  return { content: [layout], ask };
+  return { content: [layout, ...asking.elements], ask };
 }
 
 function heldRow(held) {
@@ -60,15 +64,16 @@ function heldRow(held) {
   );
 }
 
-function groupRow(likely) {
+function groupRow(likely, asking) {
   const parent = { item: likely.parent, name: likely.name };
   const name = nameOf(parent);
-  const variant = (one) => h("div", productLabel(one), ` · ${count(one.baskets, "basket")}`);
+  const variant = (one) =>
+    h("div.variant", h("span", productLabel(one)), h("span", count(one.baskets, "basket")));
   return row(
     likely.parent,
     h("strong", name),
     likely.items.map(variant),
-    actionButton("versions", "Group", parent, () => group(likely, name)),
+    actionButton("versions", "Group", parent, () => asking.group(likely, name)),
     actionButton("close", "Keep separate", parent, () => leaveUngrouped(likely, name)),
   );
 }
