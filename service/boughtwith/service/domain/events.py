@@ -1,6 +1,7 @@
 """The event types: how each is read from JSON, and what it does to a cart."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from datetime import datetime
 from functools import reduce
 from operator import or_
@@ -47,7 +48,8 @@ def _first_of(*forms: CoreSchema, otherwise: str) -> GetPydanticSchema:
         custom_error_type="invalid",
         custom_error_message=otherwise,
     )
-    return GetPydanticSchema(lambda _type, _handler: schema)
+    # Pydantic adds to the schema at each use, so each gets a copy.
+    return GetPydanticSchema(lambda _type, _handler: copy(schema))
 
 
 def _epoch_seconds(moment: datetime) -> float:

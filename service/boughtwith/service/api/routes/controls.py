@@ -2,10 +2,13 @@
 
 from typing import Any
 
+from fastapi import Request
 from pydantic import BaseModel, ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
 
 from boughtwith.miner.catalog.entry import SHOP, category_key
 from boughtwith.miner.ranking.boosts import category_boosts
+from boughtwith.service.api.bodies import json_body, read_body
 from boughtwith.service.api.context import Shared, Who, merchandiser_router
 from boughtwith.service.api.describing import problems
 from boughtwith.service.api.routes.catalog import Updated
@@ -52,13 +55,15 @@ def read_controls(context: Shared) -> Controls:
     )
 
 
-@router.post("", responses=problems(413))
-def update_controls(context: Shared, who: Who, given: ControlsUpdate) -> Updated:
+@router.post("", responses=problems(413), openapi_extra=json_body(ControlsUpdate))
+async def update_controls(request: Request, context: Shared, who: Who) -> Updated:
     """Change some of them, as one change."""
+    body = await read_body(request.receive, limits.CART_BODY_BYTES)
+    given = ControlsUpdate.model_validate_json(body)
     shop = given.model_dump(exclude_unset=True, exclude={"category_boosts"})
     updates: list[Any] = [{"item": SHOP, **shop}]
     updates += [
         {"item": category_key(name), "boost": boost}
         for name, boost in given.category_boosts.items()
     ]
-    return Updated.of(update_catalog(context.store, updates, by=who.name))
+    return Updated.of(await run_in_threadpool(update_catalog, context.store, updates, by=who.name))
