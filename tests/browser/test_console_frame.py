@@ -68,7 +68,7 @@ def test_a_merchandiser_sees_their_name_and_only_what_they_may_use(page, service
     expect(page.get_by_role("heading", name="Upload products")).to_be_visible()
 
 
-def test_a_view_is_found_as_it_was_left_but_not_by_the_next_user(page, service):
+def test_the_cart_is_found_as_it_was_left_but_not_by_the_next_user(page, service):
     visit(page, service, "cart?item=tea", user="ana")
     link(navigation(page), "Rules").click()
     expect(heading(page)).to_have_text("Rules")

@@ -1,4 +1,4 @@
-// Who is signed in, and the links to their views. A link leads back to where its view was left.
+// Who is signed in, and the links to their views. The cart is found as it was left.
 
 import { user } from "./api.js";
 import { h, show } from "./dom.js";
@@ -7,17 +7,18 @@ import { link } from "./route.js";
 import { groupsOfUser } from "./views.js";
 
 const region = document.getElementById("views");
-const addressKey = (name) => `boughtwith.address.${name}`;
+const CART = "boughtwith.cart";
+const addressOf = (name) => (name === "cart" && sessionStorage.getItem(CART)) || link(name);
 
 /** On a narrow screen, only the first views show until it `isExpanded`. */
 export function showNavigation(current, isExpanded = false) {
-  sessionStorage.setItem(addressKey(current), location.hash);
+  if (current === "cart") sessionStorage.setItem(CART, location.hash);
   const expand = (wanted) => showNavigation(current, wanted);
   const entry = ([name, { title }]) =>
     h(
       "a",
       {
-        href: sessionStorage.getItem(addressKey(name)) ?? link(name),
+        href: addressOf(name),
         "aria-current": name === current ? "page" : null,
         onclick: () => expand(false),
       },

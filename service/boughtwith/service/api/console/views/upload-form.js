@@ -110,11 +110,13 @@ export function uploadForm(kind, life, then) {
     let imported;
     await act(`Importing ${file.name}`, async () => {
       imported = await send(false);
-      await then?.();
       return { message: `${file.name} is imported.` };
     });
     inputs.disabled = false;
-    if (imported) form.reset();
+    if (imported) {
+      form.reset();
+      then?.();
+    }
     show(
       outcome,
       imported

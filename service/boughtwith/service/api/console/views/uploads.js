@@ -3,6 +3,7 @@
 import { call, isAdmin } from "../api.js";
 import { h, show } from "../dom.js";
 import { feed } from "../feed.js";
+import { act } from "../parts/action.js";
 import { chips } from "../parts/chips.js";
 import { dialog } from "../parts/dialog.js";
 import { go, link } from "../route.js";
@@ -33,10 +34,14 @@ export function open(life) {
   }
 
   /** New orders are learnt from at once, unless a rollback has paused that. */
-  async function learn() {
-    if ((await call("GET", "status")).paused) return;
-    const { id } = await call("POST", "remine");
-    if (!life.aborted) go(link("uploads", { kind: shownKind, job: id }), { replace: true });
+  function learn() {
+    act("Starting a re-mine", async () => {
+      const { paused } = await call("GET", "status");
+      if (paused) return { message: "The orders are imported. Mining is paused until you re-mine." };
+      const { id } = await call("POST", "remine");
+      if (!life.aborted) go(link("uploads", { kind: shownKind, job: id }), { replace: true });
+      return { message: "The orders are imported." };
+    });
   }
 
   function ask(asked) {
