@@ -50,7 +50,7 @@ export function open(life) {
   const search = h("input", {
     type: "search",
     "aria-label": "Search the rejected events",
-    placeholder: "A cart's or an order's id",
+    placeholder: "Cart or order id",
     oninput: () => go(linkWith({ search: search.value }), { replace: true }),
   });
   const answers = feed(region, life, {
