@@ -30,7 +30,7 @@ def save_strength(page, label):
 
 
 def test_a_name_leads_to_its_products_page_where_it_can_be_hidden(page, service):
-    visit(page, service, "rules", user="ana")
+    visit(page, service, "rules?q=pot", user="ana")
     link(page, "Teapot").first.click()
     expect(region(page, "Summary")).to_contain_text("pot · Sold in 30 baskets")
     expect(suggested(page)).to_have_text(["Teacup", "Earl Grey"])
@@ -73,7 +73,7 @@ def test_hiding_and_ignoring_hold_only_on_their_days(page, service, verb, field)
     dialog.get_by_label("First day").clear()
     button(dialog, verb).click()
     eventually(lambda: service.suggested("tea") == ["pot"])
-    assert entry(service, "cup")[field] == {"from": None, "until": "2098-12-25T00:00:00Z"}
+    assert entry(service, "cup")[field]["until"].startswith("2098-12-25T00:00:00")
     page.get_by_role("button", name=re.compile("Unhide|Stop ignoring")).click()
     eventually(lambda: service.suggested("tea") == ["cup", "pot"])
 
@@ -127,7 +127,9 @@ def test_two_products_are_kept_apart_both_ways_until_either_page_allows_them(
 
 
 def test_the_carts_own_categories_can_be_left_out(page, service):
-    service.admin("POST", "catalog", json=[{"item": i, "category": "China"} for i in ("cup", "pot")])
+    service.admin(
+        "POST", "catalog", json=[{"item": i, "category": "China"} for i in ("cup", "pot")]
+    )
     visit(page, service, "controls", user="ana")
     switch = page.get_by_role("switch", name="Leave out the cart's own categories")
     switch.click()

@@ -1,4 +1,4 @@
-// The days on which a control holds. They are UTC's, and the service's `until` is just past the last.
+// The days on which a control holds, in UTC. The service's `until` is just past the last one.
 
 import { h } from "../dom.js";
 import { utcDay } from "../format.js";

@@ -11,7 +11,7 @@ export function boostWords(boost) {
 }
 
 export function marginWords(strength) {
-  return strength ? `Margin counts, at ${percent(strength)} strength` : "Margin makes no difference";
+  return strength ? `Margin counts, at ${percent(strength)} strength` : "Margin does not count";
 }
 
 const SUFFIXES = { one: "st", two: "nd", few: "rd", other: "th" };

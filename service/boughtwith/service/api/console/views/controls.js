@@ -126,7 +126,7 @@ function drawCategories(controls, filter, asking) {
   const none = all.length ? "No category matches." : lacking("category");
   return [
     h("div.scrolling", rows(found.slice(0, CATEGORY_ROWS).map(category), none)),
-    found.length > CATEGORY_ROWS && h("footer", `${whole(found.length)} match. Type to narrow them.`),
+    found.length > CATEGORY_ROWS && h("footer", `${whole(found.length)} match. Type for others.`),
   ];
 }
 

@@ -133,7 +133,7 @@ export function keepApart(product, other) {
   );
 }
 
-/** `entry` is one of the product's `never_with`, which may be held by a variant or the other side. */
+/** `entry` is one of the product's `never_with`, which either side may hold. */
 export function allowTogether(product, entry) {
   const both = `${nameOf(product)} and ${nameOf(entry)}`;
   return change(`Allowing ${both}`, `${both} may be suggested with each other.`, () =>

@@ -109,8 +109,9 @@ export function open(life) {
 
 function drawSummary(product) {
   const { item, name, category, details, baskets, state, variants } = product;
-  const price = details.price != null && money({ ...details, amount: details.price });
-  const profit = product.margin != null && `Margin ${money({ ...details, amount: product.margin })}`;
+  const inMoney = (amount) => money({ amount, currency: details.currency });
+  const price = details.price != null && inMoney(details.price);
+  const profit = product.margin != null && `Margin ${inMoney(product.margin)}`;
   const facts = [name && item, category, price, profit, `Sold in ${count(baskets, "basket")}`];
   const leadTo = (view, label) =>
     h("a.button.small", { href: link(view, { item }) }, icon(view), label);
@@ -161,8 +162,8 @@ function drawNeighbours(neighbours) {
     h("div.inset", graph(neighbours)),
     h(
       "footer",
-      "A thicker line is a higher lift with the product in the middle, and a larger dot is in more ",
-      "baskets. Faint lines join neighbours that go together too.",
+      "A thicker line is a higher lift with the product in the middle, and a larger dot is in ",
+      "more baskets. Faint lines join neighbours that go together too.",
     ),
   ];
 }

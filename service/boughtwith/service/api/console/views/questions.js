@@ -124,7 +124,7 @@ export function questions() {
         MARGIN_BOOSTS,
         marginWords,
         current ?? 0,
-        (strength) => corrections.setForShop({ margin_boost: strength }, `${marginWords(strength)}.`),
+        (value) => corrections.setForShop({ margin_boost: value }, `${marginWords(value)}.`),
       ),
   };
 }

@@ -12,7 +12,7 @@ import { holdBack, leaveUngrouped, release } from "./corrections.js";
 import { questions } from "./questions.js";
 
 export const title = "Review";
-export const purpose = "What is held back from shoppers, and products that look like variants of one.";
+export const purpose = "What is held back from shoppers, and what looks like variants.";
 
 const REFRESH_MS = 15_000;
 const heldPages = pager("item", 15, "held");
@@ -46,7 +46,7 @@ export function open(life) {
     grouping.ask(groupPages.pageOf(asked));
   }
 
-  const why = "Grouped products are suggested as one, so a red shirt doesn't just suggest the blue.";
+  const why = "Grouped products are suggested as one, so a red shirt won't suggest the blue.";
   const layout = h(
     "div.workbench.even",
     card("Held back", [h("div.padded", marking.element), held]),

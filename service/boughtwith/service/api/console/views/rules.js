@@ -111,7 +111,7 @@ function columns(sort) {
       label: "Baskets with",
       kind: "wide",
       cell: (rule) =>
-        rule.antecedent.map((one, place) => h("div", place && h("span.note", "+ "), productLabel(one))),
+        rule.antecedent.map((one, place) => h("div", place && "+ ", productLabel(one))),
     },
     { label: "Also hold", kind: "wide", cell: (rule) => productLabel(rule.consequent) },
     figure("count", "Baskets", (rule) => whole(rule.count)),
