@@ -273,7 +273,7 @@ def test_a_nightly_import_keeps_a_bounded_number_of_copies(shop, monkeypatch):
     eventually(lambda: len(shop.imports()) == 4)
     assert [one["can_undo"] for one in shop.imports()] == [True, True, False, False]
     store = shop.service.store
-    eventually(lambda: len(store.call("KEYS", store.keys.change("*"))) == 2)
+    eventually(lambda: len(store.call("KEYS", store.keys.imported("*"))) == 2)
     eventually(lambda: len(shop.rows()) == 3)
     shop.undo()
     shop.undo()

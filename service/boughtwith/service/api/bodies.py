@@ -1,5 +1,6 @@
 """Reading a request's body within a limit."""
 
+from collections.abc import AsyncIterator
 from typing import Any
 
 from fastapi import HTTPException
@@ -15,18 +16,20 @@ def json_body(model: type[BaseModel]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-async def read_body(receive: Receive, limit: int, brackets: int = limits.BRACKETS) -> bytes:
-    parts, size = [], 0
-    while True:
+async def body_parts(receive: Receive, limit: int) -> AsyncIterator[bytes]:
+    size, has_more = 0, True
+    while has_more:
         message = await receive()
         if message["type"] == "http.disconnect":
             raise HTTPException(400, "The connection closed before the body was complete.")
-        parts.append(part := message.get("body", b""))
+        part, has_more = message.get("body", b""), message.get("more_body", False)
         if (size := size + len(part)) > limit:
             raise HTTPException(413, f"The body may have {limit:,} bytes.")
-        if not message.get("more_body"):
-            break
-    body = b"".join(parts)
-    if size > brackets and body.count(b"[") + body.count(b"{") > brackets:
+        yield part
+
+
+async def read_body(receive: Receive, limit: int, brackets: int = limits.BRACKETS) -> bytes:
+    body = b"".join([part async for part in body_parts(receive, limit)])
+    if len(body) > brackets and body.count(b"[") + body.count(b"{") > brackets:
         raise HTTPException(413, f"The body may have {brackets:,} opening brackets.")
     return body

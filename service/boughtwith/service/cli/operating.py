@@ -10,7 +10,7 @@ import typer
 from boughtwith.service.cli.customers import CustomerOption
 from boughtwith.service.cli.held_back import show_held
 from boughtwith.service.cli.options import DataDirOption
-from boughtwith.service.cli.terminal import out, printable, show_table, spinner
+from boughtwith.service.cli.terminal import out, printable, show_table, spinner, tell
 from boughtwith.service.cli.wording import counts_by_length, picker_in_words
 from boughtwith.service.domain import limits
 from boughtwith.service.importing.client import CARTS_PATH, REMINE_PATH, STATUS_PATH, connect
@@ -42,8 +42,10 @@ FormatOption = Annotated[
 def remine(data_dir: DataDirOption = None) -> None:
     """Mine now, and wait until the new rules are being served."""
     with connect(data_dir) as client, spinner("Mining"):
-        client.call("POST", REMINE_PATH, params={"wait": True})
+        job = client.call("POST", REMINE_PATH, params={"wait": True})
         report = client.call("GET", STATUS_PATH)
+    if not job["changed"]:
+        tell("There was nothing new to mine.")
     _say(_serving(report))
     if older := _older_orders(report):
         _say(f"Older orders: {older}.")
@@ -131,13 +133,17 @@ def explain(
     rules: Annotated[
         int, typer.Option(min=0, max=limits.EXPLAINED_RULES, help="The most rules to show.")
     ] = 20,
+    limit: Annotated[
+        int,
+        typer.Option(min=1, max=limits.SUGGESTIONS, help="How many suggestions the shop shows."),
+    ] = 10,
     customer: CustomerOption = None,
     output: FormatOption = "table",
     data_dir: DataDirOption = None,
 ) -> None:
     """Show the rules that match a cart with their counts, and why an item is missing."""
     with connect(data_dir) as client:
-        question = {"items": items, "why_not": why_not, "max_rules": rules}
+        question = {"items": items, "why_not": why_not, "max_rules": rules, "limit": limit}
         told = client.call("POST", "/v1/admin/explain", json=question | _asking_as(customer))
     if output == "json":
         print(json.dumps(told, indent=2))
@@ -149,7 +155,7 @@ def explain(
     if own := [line["item"] for line in lines if line["source"] == "history"]:
         _say(f"From the customer's own orders, with no rule: {', '.join(own)}")
     if told["unknown_items"]:
-        _say(f"In no mined basket: {', '.join(told['unknown_items'])}")
+        _say(f"Not sold in the orders that count: {', '.join(told['unknown_items'])}")
     if told["why_not"]:
         _say("{item}: {detail}".format_map(told["why_not"]))
 

@@ -65,6 +65,7 @@ class Window(BaseModel):
 
 
 Level = Literal["info", "warning", "failing"]
+Remedy = Literal["uploads", "rejected", "remine", "cart"]
 Code = Literal[
     "permanent_error",
     "log_away",
@@ -97,6 +98,7 @@ class Notice(BaseModel):
     level: Level
     message: str = Field(description="What is the matter, as plain text.")
     action: str = Field(description="What to do. Commands and settings are in `backticks`.")
+    remedy: Remedy | None = Field(default=None, description="Where the console can put it right.")
 
 
 class Sample(BaseModel):

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple, get_args
 
 from boughtwith.service.settings import variable
-from boughtwith.service.status.models import Code, Level, Notice, RecentEvents, Status
+from boughtwith.service.status.models import Code, Level, Notice, RecentEvents, Remedy, Status
 from boughtwith.service.store.health.history import STEP_SECONDS, StatusReading
 from boughtwith.service.store.health.order_counts import OrderCounts
 
@@ -22,7 +22,23 @@ _TUNING_SECONDS = 300
 
 _START_MINER = "Start one with `boughtwith run miner`."
 _REMINE = "Re-mine from the console, or run `boughtwith remine`."
-_SEND_ORDERS = "Send checkouts to `POST /v1/events`, or load past orders: `boughtwith import FILE`."
+_SEND_ORDERS = (
+    "Send checkouts to `POST /v1/events`, or load past orders in the console or with "
+    "`boughtwith import FILE`."
+)
+_REMEDIES: dict[Code, Remedy] = {
+    "no_events": "uploads",
+    "no_baskets": "uploads",
+    "below_thresholds": "uploads",
+    "missed_offsets": "uploads",
+    "window_moved": "uploads",
+    "unusable_events": "rejected",
+    "mining_failed": "remine",
+    "stale_rules": "remine",
+    "paused": "remine",
+    "first_run_pending": "remine",
+    "no_suggestions": "cart",
+}
 
 
 class Diagnostics(NamedTuple):
@@ -60,7 +76,9 @@ def notices_for(status: Status, diagnostics: Diagnostics) -> list[Notice]:
 
 
 def _notice(code: Code, level: Level, message: str, action: str) -> Notice:
-    return Notice(code=code, level=level, message=message, action=action)
+    return Notice(
+        code=code, level=level, message=message, action=action, remedy=_REMEDIES.get(code)
+    )
 
 
 def _about_servers(diagnostics: Diagnostics) -> Iterator[Notice]:
@@ -216,6 +234,9 @@ def _why_nothing_is_mined(status: Status, diagnostics: Diagnostics) -> Notice:
 
 
 def _why_no_rule_passes(status: Status, diagnostics: Diagnostics) -> Notice:
+    is_coming = diagnostics.unmined_seconds is not None or status.events.lag
+    if not status.items and is_coming and not status.paused:
+        return _why_nothing_is_mined(status, diagnostics)
     if not status.items:
         message = "No basket is left to mine: the orders were cancelled, or their items ignored."
         return _notice("no_baskets", "warning", message, _SEND_ORDERS)

@@ -1,121 +1,121 @@
 """The catalogue in Redis: a hash of entries, and a stream of recent changes for its followers.
 
-An entry is a JSON object of the fields that aren't blank. Its pins are JSON text within that, so
-that Lua can compare them without rounding their times.
+An entry is a JSON object of the fields that aren't blank. Every change is recorded as its steps.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
-from typing import Any, NamedTuple
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
-from boughtwith.miner.catalog.catalog import BLANK, Catalog, Entry, Pin
-from boughtwith.service.domain import limits
-from boughtwith.service.domain.catalog_updates import Update
-from boughtwith.service.domain.errors import InvalidInputError, OverLimitError
-from boughtwith.service.store import catalog_scripts
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import BLANK, Entry
+from boughtwith.service.domain.callers import ADMIN
+from boughtwith.service.domain.catalog_updates import Update, entry_from, stored_value
+from boughtwith.service.domain.changes import Change, Fields, Step, Steps, effective, kind_of
+from boughtwith.service.store.catalog_writes import Write
+from boughtwith.service.store.changes import add_change, trim
 from boughtwith.service.store.connection import Store
 
-CHANGES_KEPT_MS = 60_000
-"""A follower that is further behind reads the whole catalogue."""
 CHANGES_PER_READ = 8
-_UNDONE_AT_ONCE = 1_000
-_UNRECORDED = 0
 
 
 class Counts(NamedTuple):
     updated: int
     new: int
     """Those of the updated items that had no entry."""
+    change: int | None = None
+    """Its id in the list of changes. An import is listed as a whole."""
 
 
 def update_catalog(
     store: Store,
     updates: Iterable[Update],
     *,
+    by: str = ADMIN,
     overwrite: bool = True,
-    change: int | None = None,
+    import_id: int | None = None,
     dry_run: bool = False,
 ) -> Counts:
-    """Apply all the updates at once, in order, and count the items that changed.
-
-    Without `overwrite`, only blank fields are set. With a `change` number, they can be undone.
-    """
-    merged: dict[str, dict[str, Any]] = {}
-    for update in updates:
-        merged.setdefault(update["item"], {}).update(
-            (field, _stored(field, value)) for field, value in update.items() if field != "item"
-        )
-    counts = _write(store, merged, change or _UNRECORDED, overwrite=overwrite, dry_run=dry_run)
-    assert counts is not None
-    return counts
-
-
-def undo_change(store: Store, change: int, later: Sequence[int]) -> None:
-    """Put back each field that still has the change's value. `later` are those still undoable."""
-    keys = [*_keys(store, change), *map(store.keys.change, later)]
-    items = (item.decode() for item, _ in store.scan_hash(store.keys.change(change)))
-    while some := list(islice(items, _UNDONE_AT_ONCE)):
-        store.run(catalog_scripts.UNDO, keys, CHANGES_KEPT_MS, to_json(some))
-
-
-def change_pins(store: Store, item: str, change: Callable[[tuple[Pin, ...]], list[Pin]]) -> int:
-    """Count 1 if the pins changed. Tries again if another writer came between read and write."""
+    """Apply all the updates at once, in order. Without `overwrite`, only blank fields are set."""
+    asked = _merged(updates)
     while True:
-        stored = store.call("HGET", store.keys.catalog_entries, item) or b""
-        pins = change(_entry(from_json(stored or b"{}")).pins)
-        if counts := _write(store, {item: {"pins": _packed(pins)}}, _UNRECORDED, item, stored):
-            return counts.updated
+        entries = (write := Write(store)).read_entries(list(asked))
+        steps = _steps(entries, asked, fills=not overwrite)
+        write.apply(entries, steps)
+        if dry_run or import_id:
+            if import_id and not dry_run:
+                _add_to_import(write, import_id, steps)
+            if write.commit(import_id=import_id or 0, dry_run=dry_run):
+                return Counts(len(write.changed), write.new)
+        elif counts := _commit(write, steps, by):
+            return counts
 
 
-def _write(
+def edit_catalog(
     store: Store,
-    merged: dict[str, dict[str, Any]],
-    change: int,
-    *expected: str | bytes,
-    overwrite: bool = True,
-    dry_run: bool = False,
-) -> Counts | None:
-    """`expected` is an item and its stored entry. If that differs, the answer is None."""
-    options = int(overwrite), limits.CATALOG_ITEMS, int(dry_run), change
-    script, keys = catalog_scripts.UPDATE, _keys(store, change)
-    answer = store.run(script, keys, CHANGES_KEPT_MS, to_json(merged), *options, *expected)
-    if answer == b"full":
-        raise OverLimitError(
-            f"The catalogue may have {limits.CATALOG_ITEMS:,} items. Nothing was changed."
-        )
-    if answer == b"undone":
-        raise InvalidInputError(f"Import {change} has been undone. Nothing was changed.")
-    return None if answer == b"stale" else Counts(*answer)
-
-
-def _keys(store: Store, change: int) -> list[str]:
-    keys = store.keys
-    catalog = [keys.catalog_entries, keys.catalog_changes, keys.catalog_revision]
-    return [*catalog, keys.undone_imports, keys.change(change)]
+    items: Sequence[str],
+    edit: Callable[[Mapping[str, Entry]], Iterable[Update]],
+    *,
+    by: str,
+) -> Counts:
+    """For updates that depend on the items' entries. If those change meanwhile, it asks again."""
+    while True:
+        entries = (write := Write(store)).read_entries(items)
+        updates = edit({item: entry_from(dict(fields)) for item, fields in entries.items()})
+        write.apply(entries, steps := _steps(entries, _merged(updates), fills=False))
+        if counts := _commit(write, steps, by):
+            return counts
 
 
 def read_entry(store: Store, item: str) -> Entry | None:
     stored = store.call("HGET", store.keys.catalog_entries, item)
-    return None if stored is None else _entry(from_json(stored))
+    return None if stored is None else entry_from(from_json(stored))
 
 
-def _stored(field: str, value: Any) -> Any:
-    """None for whatever means the same as a blank field."""
-    if field == "pins" and value:
-        return _packed([Pin(pin["item"], pin.get("from"), pin.get("until")) for pin in value])
-    return None if value in (getattr(BLANK, field), "", []) else value
+def read_names(store: Store, items: Sequence[str]) -> dict[str, str]:
+    entries = Write(store).read_entries(items)
+    return {item: fields["name"] for item, fields in entries.items() if "name" in fields}
 
 
-def _packed(pins: list[Pin]) -> str | None:
-    return to_json(pins).decode() if pins else None
+def _merged(updates: Iterable[Update]) -> dict[str, Fields]:
+    merged: dict[str, Fields] = {}
+    for update in updates:
+        merged.setdefault(update["item"], {}).update(
+            (field, stored_value(field, value))
+            for field, value in update.items()
+            if field != "item"
+        )
+    return merged
 
 
-def _entry(fields: dict[str, Any]) -> Entry:
-    if "pins" in fields:
-        fields["pins"] = tuple(Pin(*pin) for pin in from_json(fields["pins"]))
-    return Entry(**fields)
+def _steps(entries: dict[str, Fields], asked: dict[str, Fields], fills: bool) -> dict[str, Steps]:
+    return {
+        item: {name: Step(entries[item].get(name), value, fills) for name, value in some.items()}
+        for item, some in asked.items()
+    }
+
+
+def _commit(write: Write, steps: dict[str, Steps], by: str) -> Counts | None:
+    if not (made := {item: effective(steps[item]) for item in write.changed}):
+        return Counts(0, 0)
+    change = add_change(write, Change(who=by, kind=kind_of(made.values())), made)
+    if not write.commit():
+        return None
+    trim(write.store, change)
+    return Counts(change.items, write.new, change.id)
+
+
+def _add_to_import(write: Write, import_id: int, steps: dict[str, Steps]) -> None:
+    """Even a field that stays as it was: undoing an earlier import must leave what this asks."""
+    record = write.store.keys.imported(import_id)
+    recorded = write.read_steps(record, list(steps))
+    for item, earlier in recorded.items():
+        for field, step in steps[item].items():
+            # A request that is sent again must not hide what was there at first.
+            earlier[field] = step._replace(before=earlier.get(field, step).before)
+    write.put(record, recorded.items())
 
 
 class CatalogFollower:
@@ -126,22 +126,28 @@ class CatalogFollower:
         self._catalog = Catalog()
         self._revision: bytes | None = None
 
+    def known(self) -> Catalog:
+        """What was read last, with its dates as they stand now. It needs no Redis."""
+        self._catalog = self._catalog.updated({}, time.time())
+        return self._catalog
+
     def latest(self) -> Catalog:
         """Return the same object while nothing changes, and while Redis holds no catalogue."""
         revision = self._stored_revision()
         if revision is None or revision == self._revision:
-            return self._catalog
+            return self.known()
         changes = self._changes_between(self._revision, revision) if self._revision else None
         while changes is None:
             entries = self._store.scan_hash(self._store.keys.catalog_entries)
-            whole = {item.decode(): _entry(from_json(fields)) for item, fields in entries}
+            whole = {item.decode(): entry_from(from_json(fields)) for item, fields in entries}
             # The scan may have seen part of an update, so those made meanwhile are replayed.
             before, revision = revision, self._stored_revision()
             if revision is None:
-                return self._catalog
+                return self.known()
             if (meanwhile := self._changes_between(before, revision)) is not None:
-                changes = dict.fromkeys(self._catalog.entries, BLANK) | whole | meanwhile
-        self._catalog, self._revision = self._catalog.updated(changes), revision
+                former = [*self._catalog.entries, *self._catalog.settings]
+                changes = dict.fromkeys(former, BLANK) | whole | meanwhile
+        self._catalog, self._revision = self._catalog.updated(changes, time.time()), revision
         return self._catalog
 
     def _stored_revision(self) -> bytes | None:
@@ -159,6 +165,6 @@ class CatalogFollower:
             for revision, (_, after, _, entries) in found:
                 if after != reached:
                     return None
-                changes |= {item: _entry(fields) for item, fields in from_json(entries).items()}
+                changes |= {item: entry_from(fields) for item, fields in from_json(entries).items()}
                 reached = revision
         return changes

@@ -84,12 +84,16 @@ class Keys:
         self.order_counts = f"{rules}:order-counts"
         self.runs = f"{rules}:runs"
         self.waiting_jobs = f"{rules}:waiting-jobs"
+        self.last_request = f"{rules}:last-request"
         self.overruled_jobs = f"{rules}:overruled-jobs"
 
         self._catalog = catalog = f"{namespace}:{{catalog}}"
         self.catalog_entries = f"{catalog}:entries"
         self.catalog_changes = f"{catalog}:changes"
         self.catalog_revision = f"{catalog}:revision"
+        self.change_list = f"{catalog}:change-list"
+        self.change_index = f"{catalog}:change-index"
+        self.change_counts = f"{catalog}:change-counts"
         self.imports = f"{catalog}:imports"
         self.import_marks = f"{catalog}:import-marks"
         self.done_imports = f"{catalog}:done-imports"
@@ -112,8 +116,12 @@ class Keys:
         return VersionKeys(*(f"{self._rules}:{version}:{name}" for name in VersionKeys._fields))
 
     def change(self, number: int) -> str:
-        """Hash: item to what a recorded change did to its fields. See catalog_scripts.py."""
+        """Hash: item to the steps that a change made in its fields."""
         return f"{self._catalog}:change:{number}"
+
+    def imported(self, import_id: int) -> str:
+        """The same for an import."""
+        return f"{self._catalog}:imported:{import_id}"
 
     def outcomes(self, stage: str) -> str:
         return f"{self._namespace}:outcomes:{stage}"

@@ -29,6 +29,7 @@ from boughtwith.service.api.rounding import with_rounded_thresholds
 from boughtwith.service.api.schemas import carts
 from boughtwith.service.api.schemas.carts import Cart, CartQuery
 from boughtwith.service.domain import limits
+from boughtwith.service.domain.callers import ANYONE, Caller
 from boughtwith.service.domain.customers import NOBODY
 from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.status.metrics.traffic import Traffic
@@ -90,10 +91,10 @@ class Front:
             return
         started, traffic = perf_counter(), self._traffic
         try:
-            context, exact, is_private = self._api.state.context, False, method == "POST"
+            context, who, is_private = self._api.state.context, ANYONE, method == "POST"
             for name, value in scope["headers"]:
                 if name == b"authorization":
-                    exact = context.tokens.gets_exact_figures(value.decode("latin-1"))
+                    who = context.tokens.cart_caller(value.decode("latin-1"))
                     is_private = True
             if method == "POST":
                 asked = await read_body(receive, limits.CART_BODY_BYTES, limits.CART_BRACKETS)
@@ -103,12 +104,12 @@ class Front:
             is_small = size < SMALLEST_SIZE
             parsed = parse(asked) if is_small else await self._queues.run(size, parse, asked)
             if path == PATH:
-                replies = [await self._reply(context, parsed, exact)]
+                replies = [await self._reply(context, parsed, who)]
                 body = replies[0][0]
                 is_private = is_private or parsed.cart_id or parsed.customer_id
             else:
                 # One after another, so that a batch gets no more of the worker than one caller.
-                replies = [await self._reply(context, cart, exact) for cart in parsed]
+                replies = [await self._reply(context, cart, who) for cart in parsed]
                 body = b'{"answers":[%b]}' % b",".join([reply[0] for reply in replies])
         except REFUSED as error:
             response = refusal(error)
@@ -133,12 +134,13 @@ class Front:
         await send({"type": "http.response.body", "body": body})
 
     async def _reply(
-        self, context: Context, cart: Cart, exact: bool
+        self, context: Context, cart: Cart, who: Caller
     ) -> tuple[bytes, Answer, str | None, int]:
         """The caller records the cart and its customer, once the answer is sure to be sent."""
+        exact, trusted = who.gets_exact_figures, who.may_name_customers
         request = cart.as_request() if exact else with_rounded_thresholds(cart.as_request())
         customer, cart_id, details = NOBODY, cart.cart_id, cart.details
-        if cart.customer_id and (customer := named_customer(cart, context, trusted=exact)):
+        if cart.customer_id and (customer := named_customer(cart, context, trusted=trusted)):
             request = request._replace(history=await history_of(customer, context, self._traffic))
         held_out = cart_id and context.recorder.holds_out(cart_id, customer)
         # A held-out cart waits in the same queue, so that overload refuses both groups alike.
@@ -177,6 +179,7 @@ def size_of(request: Request) -> int:
             thresholds
             or options.categories
             or options.exclude_categories
+            or options.exclude_cart_categories
             or options.max_per_category
         ):
             matching *= 6  # A filter can make the ranking go through every candidate.
