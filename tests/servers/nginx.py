@@ -1,5 +1,8 @@
 """A native nginx, as a reverse proxy that puts a service under a path prefix."""
 
+import grp
+import os
+import pwd
 from pathlib import Path
 
 from boughtwith.service.programs import find_program
@@ -17,6 +20,7 @@ class NginxServer(Server):
         paths = "".join(f"{name}_temp_path {folder / name};" for name in TEMPORARY)
         self.config = f"""
             daemon off;
+            user {pwd.getpwuid(os.getuid()).pw_name} {grp.getgrgid(os.getgid()).gr_name};
             master_process off;
             pid {folder / "pid"};
             error_log stderr notice;
