@@ -54,7 +54,7 @@ function draw([status, { samples, step_seconds }], minutes) {
   return [
     h("div.health.stack", health(status)),
     h(
-      "div.tiles",
+      "div.tile-grid",
       figures(status, history).map((figure) => tile(figure, history)),
     ),
     h("div.halves", liveRules(status), events(status)),

@@ -102,7 +102,7 @@ function figures(test, asked) {
     listing(name, PRODUCT_COLUMNS, rows, ({ item }) => item, h("span.note", note));
   return [
     test.uplift && uplift(test),
-    h("div.tiles", totals(test).map(tile)),
+    h("div.tile-grid", totals(test).map(tile)),
     h(
       "ul.readings.note",
       test.notes.map((note) => h("li", note)),
