@@ -6,7 +6,19 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
-from tests.browser.console import button, choose, go, link, region, shop, suggested, toast, visit
+from tests.browser.console import (
+    button,
+    choose,
+    go,
+    link,
+    loaded,
+    overflow,
+    region,
+    shop,
+    suggested,
+    toast,
+    visit,
+)
 from tests.waiting import eventually
 
 
@@ -127,7 +139,9 @@ def test_two_products_are_kept_apart_both_ways_until_either_page_allows_them(
 
 
 def test_the_carts_own_categories_can_be_left_out(page, service):
-    service.admin("POST", "catalog", json=[{"item": i, "category": "China"} for i in ("cup", "pot")])
+    service.admin(
+        "POST", "catalog", json=[{"item": i, "category": "China"} for i in ("cup", "pot")]
+    )
     visit(page, service, "controls", user="ana")
     switch = page.get_by_role("switch", name="Leave out the cart's own categories")
     switch.click()
@@ -164,3 +178,15 @@ def test_a_boost_by_product_category_or_margin_changes_the_pick_and_not_the_figu
     button(page, "Change how margin counts").click()
     save_strength(page, "Margin counts, at 100% strength")
     picks_the_teapot_until_undone()
+
+
+def test_a_very_long_name_does_not_widen_a_phones_page(page, service):
+    name = "W" * 300
+    update = {"item": "cup", "name": name, "pins": ["tea", "pot"], "category": "C" * 200}
+    service.admin("POST", "catalog", json=update)
+    page.set_viewport_size({"width": 375, "height": 700})
+    for view in ("controls?only=pinned", "product?item=tea", "product?item=cup"):
+        visit(page, service, view, user="ana")
+        expect(page.get_by_text(name).first).to_be_visible()
+        loaded(page)
+        assert overflow(page) <= 0, view

@@ -7,36 +7,37 @@ import { productLabel } from "../parts/product-link.js";
 import { boostWords, ordinal } from "./control-words.js";
 import { allowTogether, movePin, unhide, unignore, unpin } from "./corrections.js";
 
-export function hiddenRow(title, product, asking) {
-  const ask = () => asking.hide(product);
-  const key = ["hidden", product.item];
-  if (!product.hidden) {
-    const hide = actionButton("hide", "Hide", product, ask);
-    return row(key, title, "Never suggest it. Its sales still count.", hide);
-  }
-  return row(
-    key,
-    title,
-    `Hidden ${periodWords(product.hidden_dates) || "from every cart"}`,
-    actionButton("undo", "Unhide", product, () => unhide(product)),
-    iconButton("calendar", `Dates for hiding ${nameOf(product)}`, ask),
-  );
-}
+export const hiddenRow = switchRow("hidden", {
+  verbs: { on: "Hide", off: "Unhide", doing: "hiding" },
+  notes: { on: "Hidden", off: "Never suggest it. Its sales still count." },
+  picture: "hide",
+  switchOn: (product, asking) => asking.hide(product),
+  switchOff: unhide,
+});
 
-export function ignoredRow(title, product, asking) {
-  const ask = () => asking.ignore(product);
-  const key = ["ignored", product.item];
-  if (!product.ignored) {
-    const ignore = actionButton("never", "Ignore", product, ask);
-    return row(key, title, "Leave out its sales too.", ignore);
-  }
-  return row(
-    key,
-    title,
-    `Ignored ${periodWords(product.ignored_dates) || "in every basket"}`,
-    actionButton("undo", "Stop ignoring", product, () => unignore(product)),
-    iconButton("calendar", `Dates for ignoring ${nameOf(product)}`, ask),
-  );
+export const ignoredRow = switchRow("ignored", {
+  verbs: { on: "Ignore", off: "Stop ignoring", doing: "ignoring" },
+  notes: { on: "Ignored", off: "Leave out its sales too." },
+  picture: "never",
+  switchOn: (product, asking) => asking.ignore(product),
+  switchOff: unignore,
+});
+
+/** Draws a field that is off, on for good, or on for some days. */
+function switchRow(field, { verbs, notes, picture, switchOn, switchOff }) {
+  return (title, product, asking) => {
+    const [key, ask] = [[field, product.item], () => switchOn(product, asking)];
+    if (!product[field]) {
+      return row(key, title, notes.off, actionButton(picture, verbs.on, product, ask));
+    }
+    return row(
+      key,
+      title,
+      `${notes.on} ${periodWords(product[`${field}_dates`]) || "until further notice"}`,
+      actionButton("undo", verbs.off, product, () => switchOff(product)),
+      iconButton("calendar", `Dates for ${verbs.doing} ${nameOf(product)}`, ask),
+    );
+  };
 }
 
 export function boostRow(title, product, asking) {
