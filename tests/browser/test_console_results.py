@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from boughtwith.service.results.figures import estimate, span
+from tests.browser.accessibility import assert_accessible
 from tests.browser.console import NAMES, link, overflow, region, shop, visit
 from tests.service.results.shops import DAYS, NO_RESULTS, results
 
@@ -45,6 +46,7 @@ def test_the_view_gives_the_verdict_and_the_figures_behind_it(page, service):
     for width in (1200, 320):
         page.set_viewport_size({"width": width, "height": 800})
         assert overflow(page) <= 0
+        assert_accessible(page)
 
 
 def test_an_earlier_test_opens_in_full(page, service):

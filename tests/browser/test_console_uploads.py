@@ -80,6 +80,7 @@ def test_a_merchandiser_uploads_products_with_a_full_sync_and_undoes_it(page, re
     with shop(redis_url) as service:
         visit(page, service, "uploads", user="ana")
         page.get_by_label("Currency").fill("EUR")
+        page.route("**/uploads/products?*", lambda route: route.fulfill(status=429), times=1)
         upload(page, "products.csv", products_file(NAMES.keys() - {"pot"}))
         expect(button(page, "Import")).to_be_visible()
         with page.expect_response(lambda response: "sync=true" in response.url):

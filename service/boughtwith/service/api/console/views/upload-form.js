@@ -8,6 +8,7 @@ import { field } from "../parts/form-dialog.js";
 import { notice, withCode } from "../parts/states.js";
 import { IMPORT_MS } from "./imports.js";
 
+const TURN_MS = 2_000;
 const FORMS = {
   orders: {
     heading: "Upload orders",
@@ -85,12 +86,7 @@ export function uploadForm(kind, life, then) {
     };
     // What is imported is what was previewed, whatever the form says by then.
     const send = (dry_run, signal) =>
-      call("POST", `uploads/${kind}`, {
-        query: { ...query, dry_run },
-        body: file,
-        signal,
-        patienceMs: IMPORT_MS,
-      });
+      sendInTurn(kind, { query: { ...query, dry_run }, body: file, signal });
     show(outcome, busy(`Reading ${file.name}…`));
     const drawn = await send(true, signal).then(
       (answer) => previewed(file, answer, () => store(file, send)),
@@ -126,6 +122,18 @@ export function uploadForm(kind, life, then) {
   }
 
   return card(heading, form);
+}
+
+/** The service reads few files at once, and may still be at a preview that was given up. */
+async function sendInTurn(kind, request) {
+  for (;;) {
+    try {
+      return await call("POST", `uploads/${kind}`, { ...request, patienceMs: IMPORT_MS });
+    } catch (error) {
+      if (error.status !== 429) throw error;
+      await new Promise((resolve) => setTimeout(resolve, TURN_MS));
+    }
+  }
 }
 
 const busy = (text) => h("div.loading", h("p", text), h("i"));
