@@ -117,6 +117,14 @@ class Settings(BaseSettings):
     kafka_key_file: FilePath | None = None
     """The client certificate's key."""
 
+    kafka_mapping: FilePath | None = None
+    """A mapping file, which turns the records of your own topics into events."""
+    schema_registry_url: SecretStr | None = None
+    """A Confluent-compatible registry, for Avro, Protobuf and JSON Schema in those topics. With
+    credentials, `https://KEY:SECRET@host`, percent-encoded."""
+    schema_registry_ca_file: FilePath | None = None
+    """The authority that signed the registry's certificate. By default, the system's."""
+
     grace_period: Seconds = 600
     """For how many seconds after a cart's last event an earlier one may still arrive."""
     cart_timeout: Seconds = 604_800
@@ -175,6 +183,13 @@ class Settings(BaseSettings):
                 "Make one with: openssl rand -hex 32"
             )
         return secret
+
+    @field_validator("schema_registry_url")
+    @classmethod
+    def _require_http(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is not None and not url.get_secret_value().startswith(("http://", "https://")):
+            raise ValueError("should start with http:// or https://")
+        return url
 
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
