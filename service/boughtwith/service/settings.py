@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -21,15 +22,19 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from boughtwith.miner._runtime.memory import DEFAULT_LIMIT_MB
 from boughtwith.service.domain.customers import CustomerKey
 from boughtwith.service.domain.errors import SettingsError
+from boughtwith.service.domain.kafka_properties import REPLY_MS, Properties, parse_properties
 
 PREFIX = "BOUGHTWITH_"
 DEFAULT_NAMESPACE, FIRST_TOPIC = "boughtwith", "cart-events"
 _ORIGIN = re.compile(r"\*|[a-z]+://[a-z0-9_.:\[\]-]+")
 _SHORTEST_SECRET = 16
+_PAIR = re.compile(r"([\w.-]+) *= *([!-~]*)")
+_MSK_HOST = re.compile(r"\.kafka(?:-serverless)?\.([a-z0-9-]+)\.amazonaws\.com")
 
 Seconds = Annotated[PositiveFloat, Field(allow_inf_nan=False)]
 EngineName = Literal["local", "spark"]
 ItemId = Literal["sku", "product", "variant"]
+Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
 
 
 def _default_topic(settings: dict[str, Any]) -> str:
@@ -72,8 +77,8 @@ class Settings(BaseSettings):
     """The sites whose pages may ask for recommendations, such as `https://shop.example`,
     separated by commas, or `*` for all."""
     probe_port: int | None = Field(None, ge=1, le=65535)
-    """Where `run consumer` and `run miner` serve `/healthz` and `/metrics`, on `HOST`. `up`
-    ignores it."""
+    """Where `run consumer`, `run miner` and `run mapper` serve `/healthz` and `/metrics`, on
+    `HOST`. `up` ignores it."""
     log_format: Literal["text", "json"] = "text"
     """How the roles log: `text`, or `json` for one object a line."""
 
@@ -97,6 +102,9 @@ class Settings(BaseSettings):
 
     kafka_brokers: str | None = None
     """`host:port`, separated by commas. Without it, the event log is a Redis Stream."""
+    event_log: Literal["kafka", "redis"] = "kafka"
+    """With `redis`, the event log is a Redis Stream even with `KAFKA_BROKERS`, and Kafka is only
+    read."""
     kafka_topic: str = Field(default_factory=_default_topic, pattern=r"^[A-Za-z0-9._-]+$")
     """The topic that holds one shop's events. By default `cart-events`, or with another namespace,
     `cart-events-NAMESPACE`."""
@@ -104,18 +112,28 @@ class Settings(BaseSettings):
     """How many partitions the API spreads carts over. By default, as many as it first found."""
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     """How to connect to the brokers."""
-    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
-    """How to sign in, with a `SASL_` protocol."""
+    kafka_sasl_mechanism: Mechanism = "PLAIN"
+    """How to sign in, with a `SASL_` protocol: `PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512`,
+    [`OAUTHBEARER`](managed-kafka.md#oauth) or [`AWS_MSK_IAM`](managed-kafka.md#amazon-msk)."""
     kafka_username: str | None = None
-    """The SASL user."""
+    """The SASL user, or OAuth's client id."""
     kafka_password: SecretStr | None = None
-    """The SASL password."""
+    """The SASL password, or OAuth's client secret."""
+    kafka_oauth_token_url: str | None = Field(None, pattern=r"^https?://[^\s/@\[\]]+(/\S*)?$")
+    """The token endpoint, for `OAUTHBEARER`."""
+    kafka_oauth_scope: str | None = None
+    """The scope to ask it for."""
+    kafka_oauth_extensions: str | None = None
+    """SASL extensions to send with the token: `name=value`, separated by commas."""
     kafka_ca_file: FilePath | None = None
     """The authority that signed the brokers' certificates. By default, the system's."""
     kafka_cert_file: FilePath | None = None
     """The client certificate, for mutual TLS."""
     kafka_key_file: FilePath | None = None
     """The client certificate's key."""
+    kafka_properties: str | None = None
+    """[Properties](managed-kafka.md#client-properties) for Kafka's clients, such as
+    `compression.type=none,request.timeout.ms=60000`."""
 
     kafka_mapping: FilePath | None = None
     """A mapping file, which turns the records of your own topics into events."""
@@ -166,6 +184,24 @@ class Settings(BaseSettings):
         has_threshold = self.min_count or self.min_support or self.rule_budget_mb
         return self.pick == "evidence" and self.max_length <= 3 and not has_threshold
 
+    @property
+    def client_properties(self) -> Properties:
+        return parse_properties(split_pairs(self.kafka_properties or ""))
+
+    @property
+    def msk_region(self) -> str | None:
+        """The brokers' region, which need not be the one that we run in."""
+        named = _MSK_HOST.search(self.kafka_brokers or "")
+        return named[1] if named else os.getenv("AWS_REGION") or os.getenv("AWS_DEFAULT_REGION")
+
+    @property
+    def logs_to_kafka(self) -> bool:
+        return bool(self.kafka_brokers) and self.event_log == "kafka"
+
+    def stretched(self, deadline: float) -> float:
+        """A deadline that waits for Kafka, grown in step with a longer request time-out."""
+        return deadline * max(1, self.client_properties.request_timeout_ms / REPLY_MS)
+
     def customer_key(self) -> CustomerKey | None:
         secret = self.customer_secret
         return CustomerKey(secret.get_secret_value()) if secret else None
@@ -184,6 +220,20 @@ class Settings(BaseSettings):
             )
         return secret
 
+    @field_validator("kafka_properties")
+    @classmethod
+    def _check_properties(cls, text: str | None) -> str | None:
+        parse_properties(split_pairs(text or ""))
+        return text
+
+    @field_validator("kafka_oauth_extensions")
+    @classmethod
+    def _check_extensions(cls, text: str | None) -> str | None:
+        for name, value in split_pairs(text or "").items():
+            if not (name.isascii() and name.isalpha() and value) or name == "auth":  # RFC 7628
+                raise ValueError(f"{name} needs a value, and a name of letters other than auth")
+        return text
+
     @field_validator("schema_registry_url")
     @classmethod
     def _require_http(cls, url: SecretStr | None) -> SecretStr | None:
@@ -200,18 +250,54 @@ class Settings(BaseSettings):
                 f"{PREFIX}CORS_ORIGINS should list origins such as https://shop.example, "
                 "in lower case and with no path"
             )
-        signs_in = self.kafka_security_protocol.startswith("SASL")
-        if signs_in != bool(self.kafka_username) or signs_in != bool(self.kafka_password):
+        return self
+
+    @model_validator(mode="after")
+    def _check_sign_in(self) -> Self:
+        mechanism, protocol = self.kafka_sasl_mechanism, self.kafka_security_protocol
+        chosen = f"{PREFIX}KAFKA_SASL_MECHANISM={mechanism}"
+        credentials = {bool(self.kafka_username), bool(self.kafka_password)}
+        if mechanism == "AWS_MSK_IAM":
+            if protocol != "SASL_SSL" or any(credentials):
+                raise ValueError(
+                    f"{chosen} needs {PREFIX}KAFKA_SECURITY_PROTOCOL=SASL_SSL, "
+                    "and no username or password"
+                )
+            if not self.msk_region:
+                raise ValueError(f"{chosen} needs AWS_REGION, since no broker's name has a region")
+            if not find_spec("aws_msk_iam_sasl_signer"):
+                raise ValueError(f"{chosen} needs AWS's signer: pip install 'boughtwith[msk]'")
+        elif credentials != {protocol.startswith("SASL")}:
             raise ValueError(
                 f"{PREFIX}KAFKA_USERNAME, {PREFIX}KAFKA_PASSWORD and a SASL_ value of "
                 f"{PREFIX}KAFKA_SECURITY_PROTOCOL go together"
             )
+        if mechanism == "OAUTHBEARER":
+            if not (self.kafka_oauth_token_url and all(credentials)):
+                raise ValueError(
+                    f"{chosen} needs {PREFIX}KAFKA_OAUTH_TOKEN_URL, and the client's id and secret "
+                    f"as {PREFIX}KAFKA_USERNAME and {PREFIX}KAFKA_PASSWORD"
+                )
+        elif self.kafka_oauth_token_url or self.kafka_oauth_scope or self.kafka_oauth_extensions:
+            raise ValueError(f"{PREFIX}KAFKA_OAUTH_ settings are for OAUTHBEARER, not for {chosen}")
         return self
 
 
 def split_list(text: str) -> list[str]:
     """The entries of a setting that lists several."""
     return list(filter(None, map(str.strip, text.split(","))))
+
+
+def split_pairs(text: str) -> dict[str, str]:
+    """The entries of a setting that lists `name=value`, with commas or on lines of their own."""
+    pairs: dict[str, str] = {}
+    for number, entry in enumerate(split_list(text.replace("\n", ",")), 1):
+        if not (pair := _PAIR.fullmatch(entry)):
+            raise ValueError(f"entry {number} should be name=value, with a comma before the next")
+        if pair[1] in pairs:
+            raise ValueError(f"{pair[1]} is given twice")
+        pairs[pair[1]] = pair[2]
+    return pairs
 
 
 def variable(field: str) -> str:

@@ -16,7 +16,7 @@ from boughtwith.service.event_log import open_log
 from boughtwith.service.event_log.kafka.upgrade import refuse_to_switch_topic
 from boughtwith.service.settings import Settings
 from boughtwith.service.spark import require_pyspark
-from boughtwith.service.status.heartbeat import Heartbeat
+from boughtwith.service.status.heartbeat import SILENT_SECONDS, Heartbeat
 from boughtwith.service.status.logging import start_logging
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.health.failures import Role, note_failure
@@ -105,7 +105,10 @@ def engine_for(settings: Settings) -> "OpenEngine":
 
 
 def _run_loop(role: Literal["consumer", "miner"], settings: Settings) -> None:
-    stop, heartbeat = threading.Event(), Heartbeat()
+    stop, heartbeat = (
+        threading.Event(),
+        Heartbeat(silent_seconds=settings.stretched(SILENT_SECONDS)),
+    )
     for number in (signal.SIGINT, signal.SIGTERM):
         # Another thread sets the event, since the interrupted one may hold the event's lock.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())

@@ -22,12 +22,14 @@ _BUSY_SHARE = 0.05
 class Heartbeat:
     """The loop writes, and probes read."""
 
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, clock: Callable[[], float] = time.monotonic, silent_seconds: float | None = None
+    ) -> None:
         self.active = False
         """It holds a partition or the re-miner's lease, and is not standing by."""
         self.computes_elsewhere = False
         """Spark does the computing, so an idle processor says nothing."""
-        self._clock = clock
+        self._clock, self._silent_seconds = clock, silent_seconds or SILENT_SECONDS
         self._beat = clock(), "starting", False
         self._seconds: dict[str, float] = {}
         self._busy_at, self._processor_seconds = clock(), time.process_time()
@@ -74,7 +76,7 @@ class Heartbeat:
         if used - self._processor_seconds >= _BUSY_SHARE * SILENT_SECONDS:
             self._busy_at, self._processor_seconds = now, used
         is_busy = computing and (self.computes_elsewhere or now - self._busy_at < SILENT_SECONDS)
-        if now - beat_at < (COMPUTING_SECONDS if is_busy else SILENT_SECONDS):
+        if now - beat_at < max(self._silent_seconds, COMPUTING_SECONDS if is_busy else 0):
             return None
         return f"No progress for {now - beat_at:.0f} s, while {step}."
 

@@ -76,7 +76,7 @@ def _secrets(settings: Settings) -> set[str]:
     for name, value in settings:
         if isinstance(value, SecretStr):
             text = value.get_secret_value()
-            if name == "redis_url":
+            if name.endswith("_url"):
                 passwords = [one for form in _PASSWORDS_IN_URL for one in re.findall(form, text)]
                 secrets.update(passwords, map(unquote, passwords), map(unquote_plus, passwords))
             else:

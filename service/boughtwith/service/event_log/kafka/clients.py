@@ -20,9 +20,9 @@ from kafka.net.selector import NetworkSelector
 
 from boughtwith.miner.errors import BoughtwithError
 from boughtwith.service.domain.errors import PermanentError, UnavailableError
+from boughtwith.service.event_log.kafka.tokens import tokens_for
 from boughtwith.service.settings import Settings
 
-REPLY_MS = 5_000
 RECONNECT_SECONDS = 0.5
 _PAUSE_POLL_SECONDS = 0.01
 
@@ -56,8 +56,16 @@ logging.getLogger("kafka").setLevel(logging.CRITICAL)
 logging.getLogger("kafka.coordinator.heartbeat").setLevel(logging.WARNING)
 
 
+def reply_ms(settings: Settings) -> int:
+    """How long a broker may take to answer."""
+    return settings.client_properties.request_timeout_ms
+
+
 def connect(client_class: Any, settings: Settings, **config: Any) -> Any:
-    """A producer, consumer or admin client that has reached a broker."""
+    """A producer, consumer or admin client that has reached a broker.
+
+    The operator's properties take precedence over `config`.
+    """
     networks = []
 
     def make_network(**options: Any) -> Any:
@@ -65,26 +73,35 @@ def connect(client_class: Any, settings: Settings, **config: Any) -> Any:
         networks.append(KafkaNetClient(loop, _Connections(loop, **options)))
         return networks[-1]
 
+    if tokens := tokens_for(settings):
+        tokens.require()
     password = settings.kafka_password
+    tuning = {
+        "client_id": settings.namespace,
+        "metadata_max_age_ms": 10_000,  # how soon added partitions are noticed
+        "delivery_timeout_ms": settings.stretched(120_000),
+        **settings.client_properties.as_config(),
+    }
+    config |= {name: tuning[name] for name in tuning.keys() & client_class.DEFAULT_CONFIG.keys()}
     try:
         return client_class(
             kafka_client=make_network,
             bootstrap_servers=[host.strip() for host in str(settings.kafka_brokers).split(",")],
-            client_id=settings.namespace,
             security_protocol=settings.kafka_security_protocol,
-            sasl_mechanism=settings.kafka_sasl_mechanism,
+            sasl_mechanism="OAUTHBEARER" if tokens else settings.kafka_sasl_mechanism,
+            sasl_oauth_token_provider=tokens,
             sasl_plain_username=settings.kafka_username,
             sasl_plain_password=password and password.get_secret_value(),
             ssl_cafile=settings.kafka_ca_file,
             ssl_certfile=settings.kafka_cert_file,
             ssl_keyfile=settings.kafka_key_file,
-            bootstrap_timeout_ms=2 * REPLY_MS,
-            request_timeout_ms=REPLY_MS,
+            bootstrap_timeout_ms=2 * reply_ms(settings),
             reconnect_backoff_max_ms=1000 * RECONNECT_SECONDS,
-            metadata_max_age_ms=10_000,  # how soon added partitions are noticed
             **config,
         )
-    except BaseException:
+    except BaseException as error:
+        if tokens and isinstance(error, errors.SaslAuthenticationFailedError):
+            tokens.renew_soon()  # It may have been revoked, or its issuer may have a new key.
         for network in networks:  # a failed constructor leaves its thread and sockets open
             network.close()
         raise
@@ -183,8 +200,9 @@ class GroupConsumer(KafkaConsumer):  # type: ignore[misc]
         super().__init__(**config)
         self._coordinator.ensure_active_group = self._interrupt_poll
 
-    def join(self, timeout_ms: int) -> Future[bool]:
+    def join(self) -> Future[bool]:
         """Join on the I/O thread. The result says whether there was time enough."""
+        timeout_ms = self.config["max_poll_interval_ms"] + self.config["session_timeout_ms"]
         joined: Future[bool] = Future()
         self._coordinator.request_rejoin()
         task = self._manager.call_soon(self._coordinator.ensure_active_group_async, timeout_ms)
@@ -211,6 +229,9 @@ class _Connections(KafkaConnectionManager):  # type: ignore[misc]
     """
 
     def __init__(self, loop: Any, **config: Any) -> None:
+        setup_ms = 2 * config["request_timeout_ms"]
+        config["socket_connection_setup_timeout_ms"] = setup_ms
+        config["socket_connection_setup_timeout_max_ms"] = setup_ms
         super().__init__(loop, **config)
         self._refusals: dict[str, Exception] = {}
 
@@ -240,7 +261,7 @@ class _Connections(KafkaConnectionManager):  # type: ignore[misc]
 
     async def _watch(self, node_id: Any, connection: Any) -> None:
         try:
-            await self.wait_for(connection.init_future, REPLY_MS)
+            await self.wait_for(connection.init_future, self.config["request_timeout_ms"])
         except Exception as error:
             if self.cluster.is_bootstrap(node_id):
                 self._refusals[node_id] = error

@@ -13,10 +13,10 @@ from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.event_log.interface import Description, Reader
 from boughtwith.service.event_log.kafka.clients import (
-    REPLY_MS,
     Producer,
     SharedClient,
     connect,
+    reply_ms,
 )
 from boughtwith.service.event_log.kafka.reader import KafkaReader
 from boughtwith.service.event_log.kafka.routing import Routing
@@ -47,7 +47,7 @@ class KafkaLog:
             deliveries = [
                 self._send(producer, key.encode(), value, distinct) for key, value in events
             ]
-            _wait_for(deliveries, producer)
+            _wait_for(deliveries, producer, self._settings.stretched(APPEND_SECONDS))
 
     def describe(self) -> Description:
         return self._topic.describe()
@@ -86,7 +86,7 @@ class KafkaLog:
             acks="all",
             enable_idempotence=True,
             allow_auto_create_topics=False,
-            max_block_ms=REPLY_MS,
+            max_block_ms=reply_ms(self._settings),
             batch_size=256 * 1024,
             compression_type="lz4",
             metrics_enabled=False,
@@ -106,14 +106,14 @@ class KafkaLog:
                 self._unsent_bytes -= size
 
 
-def _wait_for(deliveries: list[Any], producer: Any) -> None:
-    deadline = time.monotonic() + APPEND_SECONDS
+def _wait_for(deliveries: list[Any], producer: Any, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
     for delivery in deliveries:
         while not delivery.is_done:
             if producer.is_throttled():
-                deadline = time.monotonic() + APPEND_SECONDS
+                deadline = time.monotonic() + seconds
             elif time.monotonic() > deadline:
-                raise TimeoutError(f"Timeout after {APPEND_SECONDS} s without a confirmation")
+                raise TimeoutError(f"Timeout after {seconds:g} s without a confirmation")
             with suppress(KafkaTimeoutError):
                 delivery.get(timeout=0.1)
         if not delivery.succeeded():

@@ -63,7 +63,7 @@ class KafkaReader:
                 allow_auto_create_topics=False,
                 session_timeout_ms=SESSION_MS,
                 heartbeat_interval_ms=POLL_MS,
-                max_poll_interval_ms=BUSY_MS,
+                max_poll_interval_ms=int(settings.stretched(BUSY_MS)),
                 max_poll_records=POLL_RECORDS,
                 fetch_max_bytes=16 * 2**20,
                 # A fetch that waits on quiet partitions holds up the next one for a busy partition.
@@ -102,7 +102,7 @@ class KafkaReader:
             except RejoinNeededError:
                 self._commit()
                 self._held = {}
-                self._joining = self._consumer.join(BUSY_MS + SESSION_MS)
+                self._joining = self._consumer.join()
                 return {}
             except OffsetOutOfRangeError as error:
                 self._seek({where.partition: offset for where, offset in error.args[0].items()})
@@ -160,14 +160,15 @@ class KafkaReader:
     def _refuse_to_stall(self) -> None:
         """A consumer that has lag and makes no progress is only cured by a new one."""
         now, throttled = time.monotonic(), self._consumer.is_throttled()
+        seconds = self._settings.stretched(STALL_SECONDS)
         for partition, place in self._held.items():
             if throttled:
                 place.progress_at = now
-            elif now - place.progress_at > STALL_SECONDS:
+            elif now - place.progress_at > seconds:
                 if place.next_offset < self._topic.readable_offsets().get(partition, 0):
                     raise UnavailableError(
                         f"{self._name(partition)} has unread events, but gave none "
-                        f"for {STALL_SECONDS} seconds"
+                        f"for {seconds:g} seconds"
                     )
                 place.progress_at = now  # a producer's open transaction is holding it back
 

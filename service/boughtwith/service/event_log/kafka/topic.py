@@ -10,7 +10,7 @@ from kafka.admin import ConfigResource, ConfigResourceType
 
 from boughtwith.service.domain.errors import PermanentError, SettingsError
 from boughtwith.service.event_log.interface import Description
-from boughtwith.service.event_log.kafka.clients import REPLY_MS, SharedClient, connect
+from boughtwith.service.event_log.kafka.clients import SharedClient, connect, reply_ms
 from boughtwith.service.event_log.kafka.upgrade import refuse_to_switch_topic
 from boughtwith.service.settings import Settings
 from boughtwith.service.store.connection import Store
@@ -79,7 +79,10 @@ class Topic:
         wanted = ConfigResource(ConfigResourceType.TOPIC, self.name, {_POLICY: None})
         with self._admin.use() as admin:
             self._describe(admin)
-            found = admin.describe_configs([wanted], config_filter="all")
+            try:
+                found = admin.describe_configs([wanted], config_filter="all")
+            except errors.IncompatibleBrokerVersion:  # Not all that speak Kafka have this call.
+                return None
         policy: str | None = found["topic"][self.name].get(_POLICY, {}).get("value")
         return policy
 
@@ -96,7 +99,7 @@ class Topic:
             new = {"num_partitions": NEW_TOPIC_PARTITIONS, "configs": {_POLICY: "delete"}}
             with suppress(errors.TopicAlreadyExistsError):  # another copy was first
                 admin.create_topics({self.name: new})
-            admin.wait_for_topics([self.name], REPLY_MS)
+            admin.wait_for_topics([self.name], reply_ms(self._settings))
             [topic] = admin.describe_topics([self.name])
         if topic["error_code"]:
             raise errors.for_code(topic["error_code"])(f"topic {self.name}")
