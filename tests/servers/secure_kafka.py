@@ -1,4 +1,7 @@
-"""A native Kafka with a SASL_SSL listener and a mutual-TLS one, under a throwaway authority."""
+"""A native Kafka with a SASL_SSL listener and a mutual-TLS one, under a throwaway authority.
+
+`USERNAME` and the plain listener may do anything. Other clients of the token server need ACLs.
+"""
 
 from pathlib import Path
 
@@ -6,6 +9,7 @@ import trustme
 from cryptography.hazmat.primitives import serialization
 
 from tests.servers.kafka import KafkaServer
+from tests.servers.oauth import AUDIENCE, CLIENT_SECRET, TokenServer
 from tests.servers.process import HOST
 
 USERNAME = "shop"
@@ -14,7 +18,10 @@ LOGIN_MODULES = "org.apache.kafka.common.security"
 
 
 class SecureKafkaServer(KafkaServer):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, issuer: TokenServer) -> None:
+        self.issuer = issuer
+        self._issuer_keys = folder / "issuer.json"
+        oauth = "listener.name.sasl_ssl.oauthbearer"
         self.ca_file = folder / "ca.pem"
         self.cert_file = folder / "client.pem"
         self.key_file = folder / "client.key"
@@ -26,12 +33,26 @@ class SecureKafkaServer(KafkaServer):
             "ssl.truststore.type": "PEM",
             "ssl.truststore.location": self.ca_file,
             "listener.name.ssl.ssl.client.auth": "required",
-            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
             "listener.name.sasl_ssl.plain.sasl.jaas.config": (
                 f'{LOGIN_MODULES}.plain.PlainLoginModule required user_{USERNAME}="{PASSWORD}";'
             ),
             "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": scram,
             "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": scram,
+            f"{oauth}.sasl.jaas.config": (
+                f"{LOGIN_MODULES}.oauthbearer.OAuthBearerLoginModule required;"
+            ),
+            f"{oauth}.sasl.server.callback.handler.class": (
+                f"{LOGIN_MODULES}.oauthbearer.OAuthBearerValidatorCallbackHandler"
+            ),
+            # With this, the broker ends a session when its token expires.
+            f"{oauth}.connections.max.reauth.ms": 3_600_000,
+            "sasl.oauthbearer.jwks.endpoint.url": self._issuer_keys.as_uri(),
+            "sasl.oauthbearer.expected.audience": AUDIENCE,
+            "sasl.oauthbearer.clock.skew.seconds": 0,
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": f"User:ANONYMOUS;User:{USERNAME}",
+            "ssl.principal.mapping.rules": f"RULE:^.*$/{USERNAME}/",
         }
         super().__init__(folder, config, protocols=("SSL", "SASL_SSL"))
         self.format_options = [
@@ -39,6 +60,7 @@ class SecureKafkaServer(KafkaServer):
             for bits in (256, 512)
         ]
 
+        self._issuer_keys.write_text(issuer.public_keys())
         authority = trustme.CA()
         authority.cert_pem.write_to_path(self.ca_file)
         client = authority.issue_cert("client.test")
@@ -46,6 +68,23 @@ class SecureKafkaServer(KafkaServer):
         client.private_key_pem.write_to_path(self.key_file)
         broker = authority.issue_cert(HOST)
         keystore.write_bytes(_pkcs8(broker.private_key_pem) + broker.cert_chain_pems[0].bytes())
+
+    def command(self) -> list[str | Path]:
+        java, *arguments = super().command()
+        allowed = f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={self._issuer_keys.as_uri()}"
+        return [java, allowed, *arguments]
+
+    def oauth_settings(self, client: str = USERNAME) -> dict[str, str]:
+        return {
+            "kafka_brokers": self.addresses["SASL_SSL"],
+            "kafka_security_protocol": "SASL_SSL",
+            "kafka_ca_file": str(self.ca_file),
+            "kafka_sasl_mechanism": "OAUTHBEARER",
+            "kafka_oauth_token_url": self.issuer.url,
+            "kafka_oauth_extensions": "logicalCluster=lkc-1,identityPoolId=pool-1",
+            "kafka_username": client,
+            "kafka_password": CLIENT_SECRET,
+        }
 
 
 def _pkcs8(key: trustme.Blob) -> bytes:
