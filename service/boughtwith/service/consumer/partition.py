@@ -125,7 +125,8 @@ class Partition:
             try:
                 event = digested(parse(value, context=key), key)
             except ValidationError as error:
-                self._reject("unreadable", describe_event(error), record.offset)
+                cause = why_not_json(value) or describe_event(error)
+                self._reject("unreadable", cause, record.offset)
                 continue
             received = record.timestamp / 1000
             if not _PLAUSIBLE_SINCE < received <= now:

@@ -48,7 +48,7 @@ def parse_records(body: bytes, key: CustomerKey | None = None) -> list[tuple[str
     _check_count(entries)
     try:
         events = _validate(entries, validate, describe_event, "Event", "No event was taken.")
-        records = (_to_record(event, number, key) for number, event in enumerate(events, 1))
+        records = (to_record(event, number, key) for number, event in enumerate(events, 1))
         return list(filter(None, records))
     except InvalidInputError as error:
         error.entries = len(entries)
@@ -86,7 +86,7 @@ def parse_webhook(
             if draft := translate(payload, item_id):
                 drafts = draft, *draft.get(ALSO, ())
                 events = (EVENT.validate_python(one, context=key) for one in drafts)
-                if its := [one for event in events if (one := _to_record(event, number, key))]:
+                if its := [one for event in events if (one := to_record(event, number, key))]:
                     records.append(its)
                 notes += draft.get(NOTES, [])
         except ValidationError as error:
@@ -115,7 +115,7 @@ def _as_list(document: Any) -> list[Any]:
     return document if isinstance(document, list) else [document]
 
 
-def _to_record(event: Event, number: int, key: CustomerKey | None) -> tuple[str, bytes] | None:
+def to_record(event: Event, number: int, key: CustomerKey | None) -> tuple[str, bytes] | None:
     event = digested(event, key)
     if event["type"] == "customer_forgotten" and not customer_of(event):
         return None  # Customers are off, or it names a guest.

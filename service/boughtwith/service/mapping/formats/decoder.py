@@ -1,0 +1,102 @@
+"""Tells each record's format by its framing, and decodes it with the schema that wrote it."""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any, Self
+
+from pydantic_core import from_json
+
+from boughtwith.service.domain.errors import PermanentError
+from boughtwith.service.domain.events import plainly
+from boughtwith.service.mapping.formats import framing
+from boughtwith.service.mapping.formats.registry import Registry, UnknownSchemaError
+from boughtwith.service.settings import Settings
+
+Headers = Sequence[tuple[str, bytes | None]]
+_Read = Callable[[bytes], Any]
+_FORMATS = {"AVRO": "Avro", "PROTOBUF": "Protobuf", "JSON": "JSON Schema"}
+
+
+class UnreadableError(Exception):
+    """The fault is in this record, and the message repeats none of its content."""
+
+
+class Decoder:
+    """Raises UnavailableError where the fault is not the record's, so that none is given up."""
+
+    def __init__(self, registry: Registry | None = None) -> None:
+        self._registry = registry
+        self._readers: dict[bytes, tuple[str, _Read]] = {}
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        url = settings.schema_registry_url
+        ca_file = settings.schema_registry_ca_file
+        return cls(Registry(url.get_secret_value(), ca_file) if url else None)
+
+    def value(self, data: bytes, headers: Headers = ()) -> Any:
+        if framed := self._framed(data, headers, framing.VALUE_HEADER):
+            return self._read(*framed)
+        try:
+            return from_json(data)
+        except ValueError as error:
+            cause = f"the record is neither JSON nor framed for a schema registry: {plainly(error)}"
+            raise UnreadableError(cause) from None
+
+    def key(self, data: bytes | None, headers: Headers = ()) -> Any:
+        """One that is neither framed nor a JSON object or string is text."""
+        if data is None:
+            return None
+        if framed := self._framed(data, headers, framing.KEY_HEADER):
+            return self._read(*framed)
+        try:
+            return from_json(data) if data.startswith((b"{", b'"')) else data.decode()
+        except ValueError:
+            raise UnreadableError("the key is neither JSON nor text") from None
+
+    def close(self) -> None:
+        if self._registry:
+            self._registry.close()
+
+    def _framed(self, data: bytes, headers: Headers, header: str) -> tuple[bytes, bytes] | None:
+        """The schema's id, and all that follows it."""
+        frame = (dict(headers).get(header) if headers else None) or b""
+        if not (frame or self._registry or framing.is_surely_framed(data)):
+            return None
+        schema = framing.schema_named_in(whole := frame + data)
+        return (schema, whole[len(schema) :]) if schema else None
+
+    def _read(self, schema: bytes, payload: bytes) -> Any:
+        if schema not in self._readers:
+            self._readers[schema] = self._reader(framing.path_of(schema))
+        name, read = self._readers[schema]
+        try:
+            return read(payload)
+        except Exception:  # Damaged bytes make the libraries raise almost anything.
+            cause = f"the record is not {name} as in the registry's {framing.path_of(schema)}"
+            raise UnreadableError(cause) from None
+
+    def _reader(self, path: str) -> tuple[str, _Read]:
+        if self._registry is None:
+            raise PermanentError(
+                "A record is Avro, Protobuf or JSON Schema, framed for a schema registry. "
+                "Set BOUGHTWITH_SCHEMA_REGISTRY_URL."
+            )
+        try:
+            schema = self._registry.schema(path)
+        except UnknownSchemaError as error:
+            raise UnreadableError(str(error)) from None
+        if (name := _FORMATS.get(schema.format)) is None:
+            raise UnreadableError(f"{path} is not {', '.join(_FORMATS.values())}")
+        if schema.format == "JSON":
+            return name, from_json
+        try:
+            module = import_module(f"{__package__}.{name.lower()}")
+        except ImportError:
+            raise PermanentError(
+                f"A record is {name}, which needs: pip install 'boughtwith[registry]'"
+            ) from None
+        try:
+            return name, module.reader(schema)
+        except Exception as error:
+            raise PermanentError(f"The registry's {path} can't be used: {error}") from None
