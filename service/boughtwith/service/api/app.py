@@ -38,6 +38,7 @@ from boughtwith.service.api.tokens import Tokens
 from boughtwith.service.event_log import open_log
 from boughtwith.service.ingest.appender import Appender
 from boughtwith.service.ingest.reporter import Reporter
+from boughtwith.service.mapping.file import load_mapping
 from boughtwith.service.proof.recorder import Recorder
 from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.recommend.lookups import HistoryLookups
@@ -52,6 +53,7 @@ _PREFLIGHT_SECONDS = 7_200
 
 def create_app(settings: Settings) -> ASGIApp:
     tokens = Tokens(settings)
+    sources = load_mapping(settings.kafka_mapping) if settings.kafka_mapping else []
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Traffic]]:
@@ -78,6 +80,7 @@ def create_app(settings: Settings) -> ASGIApp:
                 settings.customer_key(),
                 histories,
                 recorder,
+                sources,
             )
             yield {"traffic": app.state.traffic}  # The protocol can't see the app's state.
 

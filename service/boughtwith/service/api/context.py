@@ -1,7 +1,7 @@
 """What the routes share: the worker's connections, and who may call what."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated
@@ -16,6 +16,7 @@ from boughtwith.service.domain.callers import Caller, Role
 from boughtwith.service.domain.customers import CustomerKey
 from boughtwith.service.event_log.interface import EventLog
 from boughtwith.service.ingest.appender import Appender
+from boughtwith.service.mapping.sources import Source
 from boughtwith.service.proof.recorder import Recorder
 from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.recommend.lookups import HistoryLookups
@@ -43,6 +44,8 @@ class Context:
     customer_key: CustomerKey | None
     histories: HistoryLookups
     recorder: Recorder
+    sources: Sequence[Source] = ()
+    """Those of the mapping file."""
     search: ProductSearch = field(default_factory=ProductSearch)
     paging: asyncio.Lock = field(default_factory=asyncio.Lock)
     """A page of rules takes a core and some memory, so each waits its turn."""

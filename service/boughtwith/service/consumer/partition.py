@@ -33,6 +33,7 @@ from boughtwith.service.domain.progress import (
     Reason,
 )
 from boughtwith.service.event_log.interface import Batch
+from boughtwith.service.mapping.formats.framing import why_not_json
 from boughtwith.service.settings import Settings
 
 _SETTLING_EVENTS = 1_000

@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import from_json, to_json
@@ -25,6 +25,7 @@ from boughtwith.service.domain.events import (
     plainly,
 )
 from boughtwith.service.ingest.webhooks.common import ALSO, NOTES, Draft
+from boughtwith.service.mapping.translator import Mapped
 from boughtwith.service.settings import ItemId
 
 T = TypeVar("T")
@@ -66,34 +67,51 @@ def parse_imported(body: bytes) -> list[Event]:
     return events
 
 
+class Delivery(NamedTuple):
+    """What a webhook's body came to."""
+
+    payloads: list[list[tuple[str, bytes]]]
+    """The records of each payload that is used."""
+    updates: list[Update]
+    faults: list[str]
+    """A cause for each unreadable payload. None repeats its input."""
+
+
 def parse_webhook(
     body: bytes, translate: Translate, item_id: ItemId, key: CustomerKey | None = None
-) -> tuple[list[list[tuple[str, bytes]]], list[Update], list[str]]:
-    """Each used payload's records, notes for the catalogue, and a cause for each unreadable one.
+) -> Delivery:
+    def read(payload: Any) -> Mapped:
+        if not (draft := translate(payload, item_id)):
+            return Mapped([], [], [])
+        drafts = draft, *draft.get(ALSO, ())
+        events = [EVENT.validate_python(one, context=key) for one in drafts]
+        return Mapped(events, draft.get(NOTES, []), [])
 
-    No cause repeats its input.
-    """
+    return parse_delivery(body, read, key)
+
+
+def parse_delivery(body: bytes, read: Callable[[Any], Mapped], key: CustomerKey | None) -> Delivery:
+    """The body holds one payload or an array of them."""
     try:
         document = from_json(body)
     except ValueError as error:
-        return [], [], [f"the body is not JSON: {plainly(error)}"]
+        return Delivery([], [], [f"the body is not JSON: {plainly(error)}"])
     if isinstance(document, dict) and isinstance(document.get("batch"), list):
         document = document["batch"]  # The envelope of Segment's own batch API.
     _check_count(payloads := _as_list(document))
-    records, notes, faults = [], [], []
+    delivery = Delivery([], [], [])
     for number, payload in enumerate(payloads, 1):
         try:
-            if draft := translate(payload, item_id):
-                drafts = draft, *draft.get(ALSO, ())
-                events = (EVENT.validate_python(one, context=key) for one in drafts)
-                if its := [one for event in events if (one := to_record(event, number, key))]:
-                    records.append(its)
-                notes += draft.get(NOTES, [])
+            mapped = read(payload)
+            if its := [one for event in mapped.events if (one := to_record(event, number, key))]:
+                delivery.payloads.append(its)
+            delivery.updates.extend(mapped.updates)
+            delivery.faults.extend(mapped.faults[:1])
         except ValidationError as error:
-            faults.append(describe(first_fault(error)))
+            delivery.faults.append(describe(first_fault(error)))
         except OverLimitError as error:
-            faults.append(str(error))
-    return records, notes, faults
+            delivery.faults.append(str(error))
+    return delivery
 
 
 def parse_updates(body: bytes) -> list[Update]:

@@ -27,8 +27,9 @@ from boughtwith.service.domain import limits
 from boughtwith.service.domain.callers import WEBHOOK
 from boughtwith.service.domain.catalog_updates import Update
 from boughtwith.service.domain.errors import UnavailableError
-from boughtwith.service.ingest.batches import Translate, parse_webhook
+from boughtwith.service.ingest.batches import Delivery, Translate, parse_delivery, parse_webhook
 from boughtwith.service.ingest.webhooks import segment, shopify, woocommerce
+from boughtwith.service.mapping.translator import Mapped, apply
 from boughtwith.service.settings import variable
 from boughtwith.service.status.metrics.traffic import Source
 from boughtwith.service.store.catalog import update_catalog
@@ -41,6 +42,8 @@ router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"], responses=problems(
 _LOG_SECONDS = 4
 """This is below Shopify's 5-second timeout, the shortest of the three platforms'."""
 _PLATFORMS = {"shopify": "Shopify", "woocommerce": "WooCommerce", "segment": "Segment"}
+_CLOUD_EVENT = "ce-"
+"""Starts each header that holds an attribute of a CloudEvent, whose data is then the body."""
 _PING = re.compile(rb"webhook_id=\d+")
 _BODY = {"requestBody": {"required": True, "content": {"application/json": {"schema": {}}}}}
 
@@ -100,6 +103,36 @@ async def segment_webhook(request: Request, context: Shared, later: BackgroundTa
     return await _take(request, context, later, "segment", body, translate)
 
 
+@router.post(
+    "/mapped/{name}",
+    dependencies=[Depends(require_ingest)],
+    responses=problems(404),
+    openapi_extra=_BODY,
+)
+async def mapped_webhook(name: str, request: Request, context: Shared) -> Receipt:
+    """One payload or an array, for the mapping file's sources with this `webhook`."""
+    if not (sources := [source for source in context.sources if source.webhook == name]):
+        raise HTTPException(404, f"No source in {variable('kafka_mapping')} has this webhook.")
+    attributes = {
+        header.removeprefix(_CLOUD_EVENT): value
+        for header, value in request.headers.items()
+        if header.startswith(_CLOUD_EVENT)
+    }
+
+    def read(payload: object) -> Mapped:
+        record = {**attributes, "data": payload} if attributes else payload
+        return apply(sources, record, None, context.customer_key)
+
+    with (counter := EventCounter(request, "mapped")).reading():
+        body = await read_body(request.receive, limits.BODY_BYTES)
+        delivery = await run_in_threadpool(parse_delivery, body, read, context.customer_key)
+    if delivery.updates:
+        await run_in_threadpool(update_catalog, context.store, delivery.updates, by=WEBHOOK)
+    receipt = await _append(context, counter, name, delivery)
+    receipt.accepted += len(delivery.updates)
+    return receipt
+
+
 def _required(secret: SecretStr | None, name: str) -> SecretStr:
     if not secret:
         raise HTTPException(404, f"This webhook is off until {variable(name)} is set.")
@@ -134,21 +167,28 @@ async def _take(
 ) -> Receipt:
     counter = EventCounter(request, source)
     with counter.reading():
-        payloads, notes, faults = await run_in_threadpool(
+        delivery = await run_in_threadpool(
             parse_webhook, body, translate, context.settings.item_id, context.customer_key
         )
+    if delivery.updates:
+        later.add_task(_note, context, delivery.updates)
+    return await _append(context, counter, _PLATFORMS[source], delivery)
+
+
+async def _append(
+    context: Context, counter: EventCounter, sender: str, delivery: Delivery
+) -> Receipt:
+    payloads, _, faults = delivery
     if faults:
         message = "Skipped %d unreadable from %s: %s"
-        fields = {"source": source, "unreadable": len(faults)}
-        logger.warning(message, len(faults), _PLATFORMS[source], faults[0], extra=fields)
+        fields = {"source": sender.lower(), "unreadable": len(faults)}
+        logger.warning(message, len(faults), sender, faults[0], extra=fields)
     if records := [record for its in payloads for record in its]:
         with counter.appending(len(records)):
             try:
                 await asyncio.wait_for(context.appender.append(records), _LOG_SECONDS)
             except TimeoutError:
                 raise UnavailableError(f"The event log took over {_LOG_SECONDS} s.") from None
-    if notes:
-        later.add_task(_note, context, notes)
     for cause in faults:
-        counter.unusable(Run("skipped", 1, f"{_PLATFORMS[source]}: {cause}"))
+        counter.unusable(Run("skipped", 1, f"{sender}: {cause}"))
     return Receipt(accepted=len(payloads), unreadable=len(faults), detail=next(iter(faults), None))

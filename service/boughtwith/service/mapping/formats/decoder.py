@@ -22,7 +22,7 @@ class UnreadableError(Exception):
 
 
 class Decoder:
-    """Raises UnavailableError where the fault is not the record's, so that none is given up."""
+    """Raises UnavailableError while a schema that may exist can't be had or used."""
 
     def __init__(self, registry: Registry | None = None) -> None:
         self._registry = registry
@@ -61,8 +61,6 @@ class Decoder:
     def _framed(self, data: bytes, headers: Headers, header: str) -> tuple[bytes, bytes] | None:
         """The schema's id, and all that follows it."""
         frame = (dict(headers).get(header) if headers else None) or b""
-        if not (frame or self._registry or framing.is_surely_framed(data)):
-            return None
         schema = framing.schema_named_in(whole := frame + data)
         return (schema, whole[len(schema) :]) if schema else None
 
@@ -78,9 +76,9 @@ class Decoder:
 
     def _reader(self, path: str) -> tuple[str, _Read]:
         if self._registry is None:
-            raise PermanentError(
-                "A record is Avro, Protobuf or JSON Schema, framed for a schema registry. "
-                "Set BOUGHTWITH_SCHEMA_REGISTRY_URL."
+            raise UnreadableError(
+                "the record is Avro, Protobuf or JSON Schema, framed for a schema registry, "
+                "and BOUGHTWITH_SCHEMA_REGISTRY_URL is not set"
             )
         try:
             schema = self._registry.schema(path)

@@ -23,14 +23,9 @@ def path_of(schema: bytes) -> str:
     return f"schemas/ids/{int.from_bytes(schema[1:])}"
 
 
-def is_surely_framed(data: bytes) -> bool:
-    """Registries count their ids from 1, so other binary data seldom starts as a frame does."""
-    return len(data) > 5 and 0 < int.from_bytes(data[:5]) < 2**24
-
-
 def why_not_json(value: bytes) -> str | None:
     """For a record in our own topic."""
-    if not is_surely_framed(value):
+    if not schema_named_in(value):
         return None
     return (
         "the record is Avro, Protobuf or JSON Schema, framed for a schema registry, and this topic "

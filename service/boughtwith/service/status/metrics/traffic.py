@@ -17,7 +17,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 from boughtwith.miner.ranking import EmptyReason
 
-Source = Literal["events", "shopify", "woocommerce", "segment"]
+Source = Literal["events", "shopify", "woocommerce", "segment", "mapped"]
 Outcome = Literal["accepted", "invalid", "unavailable"]
 Lookup = Literal["found", "unknown", "unavailable"]
 DropCause = Literal["idle", "stalled", "too_many", "invalid"]
