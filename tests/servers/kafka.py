@@ -91,19 +91,19 @@ def create_topic(brokers: str, name: str, partitions: int) -> None:
         admin.create_topics({name: {"num_partitions": partitions}}, wait_for_metadata=True)
 
 
-def find_jars() -> Path:
-    """The folder of jars that pom.xml asks for, fetched once into the user's cache."""
-    jars = cache_folder() / "kafka" / hashlib.sha256(POM.read_bytes()).hexdigest()[:12]
+def find_jars(pom: Path = POM) -> Path:
+    """The folder of jars that the file asks for, fetched once into the user's cache."""
+    jars = cache_folder() / "kafka" / hashlib.sha256(pom.read_bytes()).hexdigest()[:12]
     jars.parent.mkdir(parents=True, exist_ok=True)
     with (jars.parent / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not jars.exists():
             maven = find_program("mvn", "maven")
-            print(f"Fetching Kafka's jars into {jars}", file=sys.stderr)
+            print(f"Fetching the jars of {pom.name} into {jars}", file=sys.stderr)
             unfinished = jars.with_suffix(".part")
             shutil.rmtree(unfinished, ignore_errors=True)
             _run(
-                [maven, "-B", "-q", "-f", POM, COPY_JARS, f"-DoutputDirectory={unfinished}"],
+                [maven, "-B", "-q", "-f", pom, COPY_JARS, f"-DoutputDirectory={unfinished}"],
                 PATH=f"{find_java().parent}{os.pathsep}{os.environ['PATH']}",
             )
             unfinished.rename(jars)

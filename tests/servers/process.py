@@ -21,6 +21,8 @@ def free_port() -> int:
 class Server(ABC):
     """Runs inside a `with` block. Its data and port stay the same across `kill` and `start`."""
 
+    user: str | None = None
+
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
@@ -39,6 +41,7 @@ class Server(ABC):
             self.process = subprocess.Popen(
                 self.command(),
                 cwd=self.folder,
+                user=self.user,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
