@@ -42,6 +42,10 @@ FUTURE_SECONDS = 3_600
 """How far ahead of its receipt an event's time may be."""
 DEAD_LETTERS = 1_000
 """Dead letters kept for each partition. All are counted."""
+ORDER_ROWS = 10_000
+"""A captured order's rows, deleted ones included."""
+JOINED_ROWS = 5_000_000
+"""Captured rows that are kept for placed orders. As many again may wait for their order."""
 
 CART_BODY_BYTES = 2**20
 """A request to `POST /v1/recommendations`."""

@@ -21,6 +21,7 @@ from boughtwith.service.store.forgotten import ForgottenFollower
 from boughtwith.service.store.histories import Indexed, OwnedHistories, Purchase, erase_histories
 from boughtwith.service.store.imports import read_standing
 from boughtwith.service.store.lease import Lease
+from boughtwith.service.store.order_parts import erase_buyers
 from boughtwith.service.store.partitions import partition_numbers
 
 _STEP_BYTES = 2**16
@@ -46,7 +47,8 @@ class Keeper:
 
     def erase_forgotten(self) -> None:
         if (forgotten := self._follower.latest()) is not self._forgotten:
-            erase_histories(self._store, list(forgotten - self._forgotten))
+            erase_histories(self._store, new := list(forgotten - self._forgotten))
+            erase_buyers(self._store, new)
             self._forgotten = forgotten
 
     def step(self) -> bool:

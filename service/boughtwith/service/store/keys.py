@@ -47,6 +47,23 @@ class CustomerKeys(NamedTuple):
     """Hash: partition and entry to the chunk's order ids, as compressed JSON."""
 
 
+class OrderPartKeys(NamedTuple):
+    state: str
+    """Hash: `revision`, `horizon`, and the rows that are `placed` and `waiting`."""
+    orders: str
+    """Hash: order id to its rows, as JSON."""
+    places: str
+    """Hash: a row's digest to its orders' ids, as JSON."""
+    placed: str
+    """Sorted set of order ids, by the order's time."""
+    waiting: str
+    """Sorted set of the other order ids, by their last change."""
+    buyers: str
+    """Hash: order id to its customer's digest."""
+    bought: str
+    """Sorted set: each of those digests, followed by its order's id."""
+
+
 class VersionKeys(NamedTuple):
     rules: str
     """Hash: antecedent to its packed rules."""
@@ -86,6 +103,9 @@ class Keys:
         self.waiting_jobs = f"{rules}:waiting-jobs"
         self.last_request = f"{rules}:last-request"
         self.overruled_jobs = f"{rules}:overruled-jobs"
+
+        parts = f"{namespace}:{{mapper}}:parts"
+        self.order_parts = OrderPartKeys(*(f"{parts}:{name}" for name in OrderPartKeys._fields))
 
         self._catalog = catalog = f"{namespace}:{{catalog}}"
         self.catalog_entries = f"{catalog}:entries"

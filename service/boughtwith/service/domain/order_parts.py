@@ -1,0 +1,159 @@
+"""Orders that arrive as the rows of tables, in any order, and what those rows add up to."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Final, NamedTuple
+
+from boughtwith.service.domain import limits
+from boughtwith.service.domain.events import Event
+
+# What a row is to its order. The numbers are stored. Between two readings of one record, as by two
+# sources, the higher wins.
+REMOVED: Final = 0
+UNPLACED: Final = 1
+"""Inserted without matching `where`. There is nothing to take back."""
+CANCELLATION: Final = 2
+LINE: Final = 3
+"""It counts only once its order has a header."""
+LONE_LINE: Final = 4
+"""A line whose mapping has no headers."""
+HEADER: Final = 5
+"""The order's own row, without its lines."""
+WHOLE: Final = 6
+
+_MICROSECOND = 1e-6
+FULL_ROWS = (
+    "Have the database log whole rows: ALTER TABLE … REPLICA IDENTITY FULL in PostgreSQL, or "
+    "binlog_row_image=FULL in MySQL"
+)
+
+
+class Part(NamedTuple):
+    """One change to one row."""
+
+    row: str
+    """The same for every change to that row."""
+    order: str | None
+    """None if the record doesn't say, as when a delete has only the primary key."""
+    version: float
+    """Epoch seconds. It grows with each change to the row."""
+    role: int
+    fields: dict[str, Any]
+    """Those of a checkout."""
+    is_partial: bool = False
+    """The record leaves out long values that haven't changed."""
+    if_unknown: str | None = None
+    """The fault to report if no order is found for it."""
+
+
+Row = tuple[float, int, dict[str, Any]]
+"""A version, a role and fields. A removed row stays, so that a replay can't bring it back."""
+
+
+@dataclass(slots=True)
+class Order:
+    rows: dict[str, Row] = field(default_factory=dict)
+    changes: int = 0
+    time: float | None = None
+    """When it was placed. None until it has a row that places it."""
+
+    @property
+    def version(self) -> float:
+        """It grows with every change, whichever table is read first."""
+        return max(row[0] for row in self.rows.values()) + self.changes * _MICROSECOND
+
+    def change(self, row: str, version: float, role: int, fields: dict[str, Any]) -> None:
+        if row not in self.rows or (version, role) > self.rows[row][:2]:
+            self.rows[row] = version, role, fields
+            self.changes += 1
+
+    def event(self, order_id: str) -> dict[str, Any] | None:
+        """What the order has come to. None while it waits for more of its rows."""
+        roles = {role for _, role, _ in self.rows.values()}
+        if max(roles) > LINE and CANCELLATION not in roles:
+            checkout = self._checkout()
+            # A local time that is taken for UTC may seem to be later than the row itself.
+            first_seen = self.time or min(row[0] for row in self.rows.values())
+            self.time = min(checkout.get("time") or first_seen, self.version)
+            if checkout["items"]:
+                times = {"time": self.time, "updated_at": self.version}
+                return {"type": "checkout", "order_id": order_id, **checkout, **times}
+        if roles & {REMOVED, CANCELLATION}:
+            return {"type": "order_cancelled", "order_id": order_id, "time": self.version}
+        return None
+
+    def _checkout(self) -> dict[str, Any]:
+        """A header's fields outrank those of the lines, and the earliest line gives the time."""
+        rows = [(role, fields) for _, role, fields in self.rows.values() if role >= LINE]
+        rows.sort(key=lambda row: (row[0], -row[1].get("time", 0)))
+        checkout: dict[str, Any] = {}
+        items: set[str] = set()
+        amounts: Counter[str] = Counter()
+        for _, fields in rows:
+            checkout |= fields
+            items.update(fields.get("items", ()))
+            amounts.update(fields.get("_amounts", ()))
+        return checkout | {"items": sorted(items), "_amounts": dict(amounts)}
+
+
+@dataclass
+class Joined:
+    events: list[Event] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    dropped: int = 0
+    """Orders whose rows were let go, or not joined, at the limit on rows."""
+
+
+@dataclass
+class Assembly:
+    """The stored orders that a batch of parts concerns."""
+
+    orders: dict[str, Order] = field(default_factory=dict)
+    places: dict[str, list[str]] = field(default_factory=dict)
+    """The orders that each row is or was in. A replay must report all of them again."""
+    horizon: float = 0.0
+    """Orders up to this time may have lost lines to the limit on rows."""
+    too_old: list[str] = field(default_factory=list)
+    """Orders that were not joined for that reason, and must not be stored."""
+
+    def take(self, parts: Iterable[Part]) -> Joined:
+        """Taking the same parts again changes nothing, and gives the same events."""
+        joined, touched = Joined(), dict[str, Order]()
+        for part in parts:
+            if fault := self._take(part, touched):
+                joined.faults.append(fault)
+        for order_id, order in touched.items():
+            was_placed, event = order.time is not None, order.event(order_id)
+            is_whole = any(role == WHOLE for _, role, _ in order.rows.values())
+            if not (was_placed or is_whole) and order.time and order.time <= self.horizon:
+                self.too_old.append(order_id)
+            elif event:
+                joined.events.append(event)
+        return joined
+
+    def _take(self, part: Part, touched: dict[str, Order]) -> str | None:
+        places = self.places.setdefault(part.row, [])
+        if part.order and part.order not in places:
+            order = self.orders.setdefault(part.order, Order())
+            if len(order.rows) >= limits.ORDER_ROWS:
+                return f"an order may have {limits.ORDER_ROWS:,} rows, deleted ones included"
+            places.append(part.order)
+        fault = None if places else part.if_unknown
+        for order_id in places:
+            order = touched[order_id] = self.orders[order_id]
+            if order_id != part.order:
+                order.change(part.row, part.version, REMOVED, {})
+                continue
+            fields = part.fields
+            if part.is_partial and part.row in order.rows:
+                fields = order.rows[part.row][2] | fields
+            if part.is_partial and part.role == WHOLE and not fields.get("items"):
+                fault = f"the update leaves out the order's items. {FULL_ROWS}"
+            order.change(part.row, part.version, part.role, fields)
+        return fault
+
+
+def assembled(parts: Iterable[Part]) -> list[Event]:
+    """What these parts come to by themselves."""
+    return Assembly().take(parts).events
