@@ -11,16 +11,18 @@ from boughtwith.service.domain.events import Event
 # What a row is to its order. The numbers are stored. Between two readings of one record, as by two
 # sources, the higher wins.
 REMOVED: Final = 0
-UNPLACED: Final = 1
+WITHDRAWN: Final = 1
+"""The order's own row is deleted, or has stopped matching `where`."""
+UNPLACED: Final = 2
 """Inserted without matching `where`. There is nothing to take back."""
-CANCELLATION: Final = 2
-LINE: Final = 3
+CANCELLATION: Final = 3
+LINE: Final = 4
 """It counts only once its order has a header."""
-LONE_LINE: Final = 4
+LONE_LINE: Final = 5
 """A line whose mapping has no headers."""
-HEADER: Final = 5
+HEADER: Final = 6
 """The order's own row, without its lines."""
-WHOLE: Final = 6
+WHOLE: Final = 7
 
 _MICROSECOND = 1e-6
 FULL_ROWS = (
@@ -79,7 +81,8 @@ class Order:
             if checkout["items"]:
                 times = {"time": self.time, "updated_at": self.version}
                 return {"type": "checkout", "order_id": order_id, **checkout, **times}
-        if roles & {REMOVED, CANCELLATION}:
+        # A line's removal says nothing of an order whose other rows we don't hold.
+        if roles & {WITHDRAWN, CANCELLATION} or (REMOVED in roles and self.time is not None):
             return {"type": "order_cancelled", "order_id": order_id, "time": self.version}
         return None
 

@@ -9,17 +9,17 @@ from typing import Any
 
 from boughtwith.service.domain.errors import SettingsError
 from boughtwith.service.mapping.expressions import Expression, compile_expression
-from boughtwith.service.mapping.sources import CATALOG, FIELDS, KEY, Source
+from boughtwith.service.mapping.sources import CATALOG, FIELDS, KEY, LINE_FIELDS, Source
 from boughtwith.service.mapping.values import conversion
 
-_PLAIN = ("topic", "webhook", "type")
+_PLAIN = ("topic", "webhook", "type", "rows")
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 _ORDER = ("order_id", "cart_id")
 _NEEDED: dict[str, list[tuple[str, ...]]] = {
     "item_added": [("cart_id",), ("item",)],
     "item_removed": [("cart_id",), ("item",)],
     "cart_updated": [("cart_id",), ("items",)],
-    "checkout": [_ORDER, ("items", "cart_id")],
+    "checkout": [_ORDER],
     "order_cancelled": [_ORDER],
     "customer_forgotten": [("customer_id",)],
     CATALOG: [("item",)],
@@ -46,19 +46,41 @@ def parse_mapping(text: str, own_topic: str | None = None) -> list[Source]:
     tables = document.get("source")
     if not (tables and isinstance(tables, list) and all(isinstance(it, dict) for it in tables)):
         raise ValueError("start each source with the line [[source]]")
-    sources = []
+    sources, tables = [], list(map(_with_line_as_item, tables))
+    has_lines = any(table.get("type") == "checkout" and "item" in table for table in tables)
     for number, table in enumerate(tables, 1):
         try:
             sources.append(_source(number, table, own_topic))
+            if table["type"] == "checkout":
+                _check_checkout(table, has_lines)
         except ValueError as error:
             name = table.get("topic") or table.get("webhook")
             raise ValueError(f"source {number}{f' ({name})' if name else ''}: {error}") from None
     return sources
 
 
+def _with_line_as_item(table: dict[str, Any]) -> dict[str, Any]:
+    """`items = "[sku]"` can never give a basket, so it means that a record is one line."""
+    line = re.fullmatch(r"\[([A-Za-z_][\w.]*)\]", str(table.get("items")))
+    if not (line and table.get("type") == "checkout" and table.keys() >= {"topic", "order_id"}):
+        return table
+    return {key: value for key, value in table.items() if key != "items"} | {"item": line[1]}
+
+
+def _check_checkout(table: dict[str, Any], has_lines: bool) -> None:
+    """Beside a topic of order lines, a topic of orders needs no items."""
+    if table.keys() & LINE_FIELDS:
+        if "items" in table or not table.keys() >= {"topic", "order_id", "item"}:
+            raise ValueError("a source of order lines needs topic, order_id and item, and no items")
+    elif not (table.keys() & {"items", "cart_id"} or (has_lines and "topic" in table)):
+        raise ValueError("needs items or cart_id")
+
+
 def _source(number: int, table: dict[str, Any], own_topic: str | None) -> Source:
+    if (has_rows := table.get("rows", False)) not in (True, False):
+        raise ValueError("rows: should be true or false")
     for key, value in table.items():
-        if not isinstance(value, str):
+        if key != "rows" and not isinstance(value, str):
             raise ValueError(f"{key}: should be text in quotes")
     kind = table.get("type")
     if kind is not None:
@@ -89,6 +111,8 @@ def _source(number: int, table: dict[str, Any], own_topic: str | None) -> Source
         where=expressions.pop("where", None),
         fields=expressions,
         reads_key=any(re.search(rf"\b{KEY}\b", text) for text in texts.values()),
+        has_rows=has_rows,
+        tested=frozenset(re.findall(r"\w+", texts.get("where", ""))),
     )
 
 

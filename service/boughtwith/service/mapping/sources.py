@@ -13,6 +13,9 @@ from boughtwith.service.mapping.expressions import Expression, is_true
 CATALOG: Final = "catalog"
 KEY: Final = "_key"
 """The field under which an expression finds the record's key."""
+LINE_FIELDS: Final = ("item", "quantity", "price")
+"""What a checkout maps in place of `items`, where each record is one line of an order."""
+_MISFITS = (TypeError, ValueError, OverflowError)
 
 
 def _fields_of(model: Any) -> list[str]:
@@ -25,6 +28,7 @@ FIELDS: Final = {
     CATALOG: _fields_of(Update),
 }
 """What a source of each type may map."""
+FIELDS["checkout"] += LINE_FIELDS
 
 
 @dataclass(frozen=True)
@@ -37,24 +41,23 @@ class Source:
     where: Expression | None
     fields: Mapping[str, Expression]
     reads_key: bool
+    has_rows: bool = False
+    """Its records are a table's rows, even if nothing marks them so."""
+    tested: frozenset[str] = frozenset()
+    """The words in `where`."""
+
+    @property
+    def is_line(self) -> bool:
+        return self.type == "checkout" and "item" in self.fields
 
     def draft(self, record: Any, time: float | None) -> dict[str, Any] | None:
         """An event or an update that has yet to be checked, or None if `where` passes it over.
 
         `time` is for a record that gives none. Raises ValueError, which repeats no content.
         """
-        name, draft = "where", {}
-        try:
-            if self.where and not is_true(self.where(record)):
-                return None
-            for name, find in self.fields.items():
-                value = find(record)
-                draft[name] = None if value == "" else value  # Protobuf has no null text
-        except JMESPathTypeError as error:
-            cause = f"{error.function_name}() takes {' or '.join(error.expected_types)}"
-            raise ValueError(f"{name}: {cause}") from None
-        except (TypeError, ValueError, OverflowError):
-            raise ValueError(f"{name}: the expression does not fit the record's values") from None
+        if self.where and not self.takes(record):
+            return None
+        draft = self.values(record)
         if self.type == CATALOG:
             return draft
         event = {name: value for name, value in draft.items() if value is not None}
@@ -64,3 +67,27 @@ class Source:
             event.setdefault("time", time)
         event["type"] = self.type
         return event
+
+    def takes(self, record: Any) -> bool:
+        try:
+            return not self.where or is_true(self.where(record))
+        except _MISFITS as error:
+            raise _misfit("where", error) from None
+
+    def values(self, record: Any, only: str | None = None) -> dict[str, Any]:
+        values = {}
+        for name, find in self.fields.items():
+            if only is None or name == only:
+                try:
+                    value = find(record)
+                except _MISFITS as error:
+                    raise _misfit(name, error) from None
+                values[name] = None if value == "" else value  # Protobuf has no null text
+        return values
+
+
+def _misfit(name: str, error: Exception) -> ValueError:
+    if isinstance(error, JMESPathTypeError):
+        cause = f"{error.function_name}() takes {' or '.join(error.expected_types)}"
+        return ValueError(f"{name}: {cause}")
+    return ValueError(f"{name}: the expression does not fit the record's values")

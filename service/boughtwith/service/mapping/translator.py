@@ -8,10 +8,19 @@ from pydantic import ValidationError
 from boughtwith.service.domain.catalog_updates import UPDATE, Update, describe_update
 from boughtwith.service.domain.customers import CustomerKey
 from boughtwith.service.domain.events import EVENT, Event, describe_event
+from boughtwith.service.domain.order_parts import HEADER, LINE, LONE_LINE, Part
+from boughtwith.service.mapping import debezium, tables
+from boughtwith.service.mapping.debezium import Change
 from boughtwith.service.mapping.file import load_mapping
 from boughtwith.service.mapping.formats.decoder import Decoder, Headers, UnreadableError
 from boughtwith.service.mapping.sources import CATALOG, KEY, Source
 from boughtwith.service.settings import Settings
+
+_TRUNCATED = (
+    "the table was truncated, which names no rows, so its orders and products stay as they were. "
+    "To remove them, use DELETE"
+)
+_DECIMALS = ". If it is a decimal column, set Debezium's decimal.handling.mode=string"
 
 
 class Mapped(NamedTuple):
@@ -21,13 +30,15 @@ class Mapped(NamedTuple):
     updates: list[Update]
     faults: list[str]
     """Why a source that took the record could not use it. None repeats its content."""
+    parts: list[Part]
+    """Rows of orders, which have yet to be joined."""
 
 
 def apply(
     sources: Sequence[Source], record: Any, time: float | None, customer_key: CustomerKey | None
 ) -> Mapped:
     """What the sources make of a decoded record."""
-    mapped = Mapped([], [], [])
+    mapped = Mapped([], [], [], [])
     for source in sources:
         try:
             if (draft := source.draft(record, time)) is None:
@@ -37,10 +48,14 @@ def apply(
             else:
                 mapped.events.append(EVENT.validator.validate_python(draft, context=customer_key))
         except ValueError as error:
-            describe = describe_update if source.type == CATALOG else describe_event
-            cause = describe(error) if isinstance(error, ValidationError) else error
-            mapped.faults.append(f"source {source.number}: {cause}")
+            mapped.faults.append(_fault(source, error))
     return mapped
+
+
+def _fault(source: Source, error: ValueError) -> str:
+    describe = describe_update if source.type == CATALOG else describe_event
+    cause = describe(error) if isinstance(error, ValidationError) else error
+    return f"source {source.number}: {cause}"
 
 
 class Translator:
@@ -52,6 +67,15 @@ class Translator:
             topic: [source for source in sources if source.topic == topic] for topic in self.topics
         }
         self._keyed = {source.topic for source in sources if source.reads_key}
+        self._tables = {source.topic for source in sources if source.has_rows}
+        self._roles = {source.number: tables.role_of(source, sources) for source in sources}
+        self._joined = {
+            source.topic
+            for source in sources
+            if self._roles[source.number] in (LINE, LONE_LINE, HEADER)
+        }
+        self._listing = {it.number for it in sources if tables.lists_products(it, sources)}
+        self._telling_deletes: set[str] = set()
         self._decoder = decoder
         self._customer_key = customer_key
 
@@ -68,15 +92,62 @@ class Translator:
 
         Raises UnavailableError if the record may be sound, but its schema can't be had.
         """
-        if value is None:
-            return Mapped([], [], [])
+        is_joined, is_table = topic in self._joined, topic in self._tables
         try:
-            record = self._decoder.value(value, headers)
-            if topic in self._keyed and type(record) is dict:
-                record.setdefault(KEY, self._decoder.key(key, headers))
+            record = None if value is None else self._decoder.value(value, headers)
+            is_marked = is_table or debezium.is_marked(record, headers)
+            reads_key = is_marked or is_joined or record is None or topic in self._keyed
+            decoded_key = self._decoder.key(key, headers) if reads_key else None
         except UnreadableError as error:
-            return Mapped([], [], [str(error)])
+            return Mapped([], [], [] if value is None else [str(error)], [])
+        if reads_key:
+            # A line's key is its table's primary key if it is made of the line's own fields.
+            is_row = is_table or (is_joined and _is_primary_key(decoded_key, record))
+            change = debezium.row_change(decoded_key, record, headers, is_row)
+            decoded_key = debezium.unwrapped(decoded_key)
+            if change:
+                return self._changed(topic, change, decoded_key, time)
+        if (record := debezium.unwrapped(record)) is None:
+            return Mapped([], [], [], [])
+        if is_joined and type(record) is dict:
+            return self._changed(topic, Change(debezium.INSERT, record, {}), None, time)
+        if topic in self._keyed and type(record) is dict:
+            record.setdefault(KEY, decoded_key)
         return apply(self._sources[topic], record, time if time > 0 else None, self._customer_key)
+
+    def _changed(self, topic: str, change: Change, key: Any, time: float) -> Mapped:
+        if change.op == debezium.TRUNCATE:
+            return Mapped([], [], [_TRUNCATED], [])
+        if change.envelope or "__deleted" in change.row:
+            self._telling_deletes.add(topic)
+        mapped, others = Mapped([], [], [], []), []
+        for source in self._sources[topic]:
+            try:
+                if (role := self._roles[source.number]) is not None:
+                    parts = tables.parts_of(source, role, change, key, time, self._customer_key)
+                    mapped.parts.extend(parts)
+                elif source.type == CATALOG:
+                    drafts = tables.updates_of(source, source.number in self._listing, change, key)
+                    mapped.updates.extend(map(UPDATE.validate_python, drafts))
+                elif tables.wants(source, change):
+                    others.append(source)
+            except ValueError as error:
+                fault = _fault(source, error)
+                mapped.faults.append(fault + _DECIMALS * ("valid number" in fault))
+        if others:
+            rest = apply(others, change.record() | {KEY: key}, time, self._customer_key)
+            mapped.events.extend(rest.events)
+            mapped.faults.extend(rest.faults)
+        if change.op == debezium.TOMBSTONE and topic in self._telling_deletes:
+            # The delete before it has said all that there is to say.
+            return Mapped(
+                [], mapped.updates, [], [it._replace(if_unknown=None) for it in mapped.parts]
+            )
+        return mapped
 
     def close(self) -> None:
         self._decoder.close()
+
+
+def _is_primary_key(key: Any, row: Any) -> bool:
+    return type(key) is dict and (row is None or (type(row) is dict and key.keys() <= row.keys()))

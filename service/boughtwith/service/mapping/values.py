@@ -12,6 +12,8 @@ from boughtwith.service.domain import limits
 
 _LAST_MILLISECOND = 1e14
 """As milliseconds this is the year 5138, and as microseconds 1973."""
+_LAST_DAY = 10**5
+"""Debezium gives a date as days since 1970."""
 _EXACT = 2**53
 _DIGITS_OF_A_DATE = len("20270131")
 
@@ -30,6 +32,8 @@ def as_time(value: Any) -> Any:
             return as_time(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
     elif type(value) in (int, float) and _LAST_MILLISECOND <= value < _LAST_MILLISECOND * 10**6:
         return value / (10**3 if value < _LAST_MILLISECOND * 10**3 else 10**6)
+    elif type(value) is int and 0 < value < _LAST_DAY:
+        return value * 86_400
     return value or None
 
 

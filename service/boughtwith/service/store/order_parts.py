@@ -48,7 +48,8 @@ _ERASE = """#!lua flags=allow-oom
 local state, _, _, _, _, buyers, bought = unpack(KEYS)
 if redis.call('EXISTS', state) == 0 then return end
 for _, buyer in ipairs(ARGV) do
-  for _, entry in ipairs(redis.call('ZRANGEBYLEX', bought, '[' .. buyer, '(' .. buyer .. '\\255')) do
+  local entries = redis.call('ZRANGEBYLEX', bought, '[' .. buyer, '(' .. buyer .. '\\255')
+  for _, entry in ipairs(entries) do
     redis.call('HDEL', buyers, entry:sub(#buyer + 1))
     redis.call('ZREM', bought, entry)
   end

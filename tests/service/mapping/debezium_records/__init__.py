@@ -5,6 +5,7 @@
 
 import gzip
 import json
+import re
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -53,7 +54,7 @@ def capture(folder: Path, brokers: str) -> list[Captured]:
                 assert time.monotonic() < deadline
                 time.sleep(0.2)
             time.sleep(1)  # The producers may still hold the records from before that table's.
-        topics = sorted(name for name in consumer.topics() if not name.endswith(".done"))
+        topics = [name for name in consumer.topics() if re.match(r"\w+\.public\.(?!done)", name)]
         places = [TopicPartition(topic, number) for topic in topics for number in range(3)]
         consumer.assign(places)
         consumer.seek_to_beginning()

@@ -1,0 +1,121 @@
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import pytest
+
+from boughtwith.service.domain import limits
+from boughtwith.service.domain.customers import CustomerKey
+from boughtwith.service.domain.events import LOGGED_EVENT
+from boughtwith.service.domain.order_parts import HEADER, LINE, REMOVED, WITHDRAWN, Part
+from boughtwith.service.histories.keeper import Keeper
+from boughtwith.service.settings import Settings
+from boughtwith.service.store.connection import Store
+from boughtwith.service.store.order_parts import join
+
+NOW = 1.7e9
+
+
+@pytest.fixture
+def store(settings: Settings) -> Iterator[Store]:
+    yield (store := Store(settings))
+    store.close()
+
+
+def header(order: int, **fields: Any) -> Part:
+    return Part(f"h{order}", str(order), NOW, HEADER, {"time": 1e9 + order, **fields})
+
+
+def line(order: int, item: str) -> Part:
+    return Part(f"{order}{item}", str(order), NOW, LINE, {"items": [item]})
+
+
+def baskets(store: Store, *parts: Part) -> dict[str, list[str] | None]:
+    events = map(LOGGED_EVENT.validate_python, join(store, parts, None).events)
+    return {event["order_id"]: event.get("items") for event in events}
+
+
+def test_a_repeat_reports_both_orders_of_a_line_that_moved(store: Store) -> None:
+    join(store, [header(1), header(2), line(1, "a"), line(1, "b"), line(2, "c")], None)
+    moved = line(1, "b")._replace(order="2", version=NOW + 1)
+    first = join(store, [moved], None)
+    assert join(store, [moved], None) == first
+    assert baskets(store, line(1, "b")) == {"1": ["a"], "2": ["b", "c"]}
+
+
+def test_an_order_whose_last_line_is_deleted_is_removed(store: Store) -> None:
+    assert baskets(store, line(1, "a")) == {}
+    assert baskets(store, header(1)) == {"1": ["a"]}
+    assert baskets(store, Part("1a", None, NOW + 1, REMOVED, {})) == {"1": None}
+
+
+def test_processes_that_join_at_once_lose_no_line(settings: Settings, store: Store) -> None:
+    def add(prefix: str) -> list[Any]:
+        own = Store(settings)
+        events = [join(own, [line(1, f"{prefix}{n}")], None).events[0] for n in range(30)]
+        own.close()
+        return events
+
+    join(store, [header(1)], None)
+    with ThreadPoolExecutor(3) as pool:
+        events = [event for some in pool.map(add, "abc") for event in some]
+    events.sort(key=lambda event: event["updated_at"])
+    assert [len(event["items"]) for event in events] == list(range(1, 91))
+
+
+@pytest.mark.parametrize("lines_first", [False, True])
+def test_of_a_snapshot_past_the_limit_the_newest_orders_are_whole(
+    store: Store, monkeypatch: pytest.MonkeyPatch, lines_first: bool
+) -> None:
+    monkeypatch.setattr(limits, "JOINED_ROWS", 90)
+    headers = list(map(header, range(300)))
+    lines = [line(order, item) for order in range(300) for item in "ab"]
+    parts, found, dropped = lines + headers if lines_first else headers + lines, {}, 0
+    parts = [part._replace(version=NOW + number) for number, part in enumerate(parts)]
+    for start in range(0, len(parts), 10):
+        joined = join(store, parts[start : start + 10], None)
+        found |= {event["order_id"]: event["items"] for event in joined.events}
+        dropped += joined.dropped
+    assert all(items == ["a", "b"] for items in found.values())
+    assert found.keys() >= {str(order) for order in range(270, 300)}
+    assert dropped >= 270
+    assert store.call("HLEN", store.keys.order_parts.places) <= 2 * 90
+
+
+def test_an_order_that_was_let_go_can_be_removed_but_never_cut_short(
+    store: Store, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(limits, "JOINED_ROWS", 6)
+    for order in range(5):
+        join(store, [header(order), line(order, "a"), line(order, "b")], None)
+    late = join(store, [line(0, "c"), header(0)], None)
+    assert (late.events, late.dropped) == ([], 1)
+    assert baskets(store, Part("0a", "0", NOW + 1, REMOVED, {})) == {}
+    assert baskets(store, Part("h0", "0", NOW + 1, WITHDRAWN, {})) == {"0": None}
+
+
+def test_an_order_with_too_many_rows_is_refused_more(
+    store: Store, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(limits, "ORDER_ROWS", 2)
+    joined = join(store, [header(1), line(1, "a"), line(1, "b")], None)
+    assert joined.faults == ["an order may have 2 rows, deleted ones included"]
+
+
+def test_only_a_customers_digest_is_kept_and_only_until_they_are_forgotten(
+    settings: Settings, store: Store
+) -> None:
+    key, keys = CustomerKey("s" * 32), store.keys.order_parts
+    join(store, [header(1, customer_id="ada"), header(2, customer_id="bob")], key)
+    [event] = join(store, [line(1, "a")], key).events
+    assert int(event["customer_digest"], 16) == key.digest("ada")
+    assert b"customer" not in store.call("HGET", keys.orders, "1")
+
+    assert (lease := take_lease(store, store.keys.keeper_lease))
+    store.call("SADD", store.keys.partitions, 0)
+    store.call("SADD", store.keys.partition(0).forgotten, key.digest("ada"))
+    Keeper(settings, key, store, lease).erase_forgotten()
+    assert store.call("HKEYS", keys.buyers) == [b"2"]
+    [event] = join(store, [header(1, customer_id="ada")._replace(version=NOW + 1)], key).events
+    assert "customer_digest" not in event
+    assert (store.call("HLEN", keys.buyers), store.call("ZCARD", keys.bought)) == (1, 1)
