@@ -11,13 +11,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from boughtwith.miner.errors import BoughtwithError
-from boughtwith.service.domain.errors import FencedError, PermanentError, UnavailableError
+from boughtwith.service.domain.errors import FencedError, PermanentError, SettingsError, UnavailableError
 from boughtwith.service.event_log import open_log
 from boughtwith.service.event_log.kafka.upgrade import refuse_to_switch_topic
-from boughtwith.service.settings import Settings
+from boughtwith.service.settings import Settings, variable
 from boughtwith.service.spark import require_pyspark
 from boughtwith.service.status.heartbeat import Heartbeat
 from boughtwith.service.status.logging import start_logging
+from boughtwith.service.status.topics import mapped_topics
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.health.failures import Role, note_failure
 
@@ -39,13 +40,14 @@ def run_role(role: Role, settings: Settings) -> None:
     """Returns after SIGTERM or SIGINT, once the work in hand is stored."""
     start_logging(settings, role)
     try:
-        if settings.kafka_brokers:
+        if settings.logs_to_kafka:
             # If Redis is away, the log makes this check before its first use.
             with closing(Store(settings)) as store, suppress(UnavailableError):
                 refuse_to_switch_topic(settings, store)
         if role == "api":
             from boughtwith.service.api.hosting.server import serve
 
+            mapped_topics(settings)  # A faulty mapping stops start-up.
             serve(settings)
         else:
             _run_loop(role, settings)
@@ -68,6 +70,30 @@ def consume(settings: Settings, stop: threading.Event, heartbeat: Heartbeat | No
             stop,
             heartbeat,
         )
+
+
+def map_topics(
+    settings: Settings, stop: threading.Event, heartbeat: Heartbeat | None = None
+) -> None:
+    """Each topic has a thread, so that one that is missing or paused holds up no other."""
+    from boughtwith.service.event_log.kafka.topic import Topic
+    from boughtwith.service.mapper.loop import Mapper
+    from boughtwith.service.mapping.translator import Translator
+
+    if not (names := mapped_topics(settings)):
+        raise SettingsError(f"Set {variable('kafka_mapping')} to a mapping that names a topic.")
+    heartbeat, loops = heartbeat or Heartbeat(), [Heartbeat() for _ in names]
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(Store(settings)))
+        log = stack.enter_context(closing(open_log(settings, store)))
+        for name, its_own in zip(names, loops, strict=True):
+            translator = stack.enter_context(closing(Translator.from_settings(settings)))
+            topic = stack.enter_context(closing(Topic(settings, name)))
+            work = partial(Mapper(settings, store, log, topic, translator, its_own).run, stop)
+            keeping = partial(_keep_running, "mapper", work, store, stop, its_own)
+            stack.enter_context(_beside(keeping, stop))
+        while not stop.wait(_RETRY_SECONDS):
+            heartbeat.follow(loops)
 
 
 def remine(settings: Settings, stop: threading.Event, heartbeat: Heartbeat | None = None) -> None:
@@ -104,7 +130,7 @@ def engine_for(settings: Settings) -> "OpenEngine":
     return SparkEngine
 
 
-def _run_loop(role: Literal["consumer", "miner"], settings: Settings) -> None:
+def _run_loop(role: Literal["mapper", "consumer", "miner"], settings: Settings) -> None:
     stop, heartbeat = threading.Event(), Heartbeat()
     for number in (signal.SIGINT, signal.SIGTERM):
         # Another thread sets the event, since the interrupted one may hold the event's lock.
@@ -116,7 +142,8 @@ def _run_loop(role: Literal["consumer", "miner"], settings: Settings) -> None:
 
             listener = stack.enter_context(listen(settings.host, settings.probe_port))
             stack.enter_context(serving_probes(listener, settings, role, heartbeat))
-        (consume if role == "consumer" else remine)(settings, stop, heartbeat)
+        loops = {"mapper": map_topics, "consumer": consume, "miner": remine}
+        loops[role](settings, stop, heartbeat)
 
 
 @contextmanager

@@ -22,6 +22,7 @@ PANELS = {
         "held-back": "held_back.held_back",
         "overrule": "held_back.overrule",
         "remine": "operating.remine",
+        "reread": "operating.reread",
         "versions": "operating.versions",
         "rollback": "operating.rollback",
         "status": "operating.status",

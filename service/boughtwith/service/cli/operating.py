@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any, Literal
+from urllib.parse import quote
 
 import typer
 
@@ -53,6 +54,16 @@ def remine(data_dir: DataDirOption = None) -> None:
         _show_notices(report)
 
 
+def reread(
+    topic: Annotated[str, typer.Argument(help="A topic that the mapping names.")],
+    data_dir: DataDirOption = None,
+) -> None:
+    """Read a mapped topic again from its start, as after correcting the mapping."""
+    with connect(data_dir) as client:
+        client.call("POST", f"/v1/admin/topics/{quote(topic, safe='')}/reread")
+    _say(f"Reading {topic} again. `boughtwith remine` waits for that.")
+
+
 def versions(output: FormatOption = "table", data_dir: DataDirOption = None) -> None:
     """List the kept versions of the rules, the live one first."""
     with connect(data_dir) as client:
@@ -92,6 +103,8 @@ def status(output: FormatOption = "table", data_dir: DataDirOption = None) -> No
         return
     for label, value in {"Service": client.url, **_status_rows(report)}.items():
         _say(f"{label:<12}{value}")
+    for topic in report["topics"]:
+        _say(f"{'Topic':<12}{_topic_in_words(topic)}")
     if (held := report["held_back"])["total"]:
         _say("")
         show_held(held["items"], held["total"])
@@ -214,6 +227,13 @@ def _status_rows(report: Json) -> dict[str, str]:
     if (customers := report["customers"])["enabled"]:
         rows["Customers"] = "{known:,} known, {forgotten:,} forgotten".format_map(customers)
     return rows
+
+
+def _topic_in_words(topic: Json) -> str:
+    words = "{topic}: {state}, {mapped:,} mapped, {passed_over:,} passed over, {rejected:,} rejected"
+    words += "" if topic["lag"] is None else ", {lag:,} waiting"
+    words += ", {unjoined:,} orders not joined" if topic["unjoined"] else ""
+    return words.format_map(topic)
 
 
 def _mined_at(version: Json) -> str:

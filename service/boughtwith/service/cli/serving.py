@@ -87,14 +87,15 @@ def up(
 
 
 def run(
-    role: Annotated[Literal["api", "consumer", "miner"], typer.Argument(help="The role to run.")],
+    role: Annotated[Literal["api", "mapper", "consumer", "miner"], typer.Argument(help="The role to run.")],
     host: HostOption = None,
     port: PortOption = None,
 ) -> None:
     """Run one role against your own Redis and Kafka, in as many copies as you like.
 
     The api takes events and answers requests, the consumer turns events into baskets, and the
-    miner turns baskets into rules.
+    miner turns baskets into rules. With BOUGHTWITH_KAFKA_MAPPING, the mapper turns the records of
+    your own topics into events.
     """
     settings = load_settings(host=host, port=port)
 

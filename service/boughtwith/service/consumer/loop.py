@@ -26,9 +26,12 @@ logger = logging.getLogger(__name__)
 # A quiet partition is still written now and then: that is how we notice that Redis has lost it.
 _QUIET_WRITE_SECONDS = 5
 _WRITE_ATTEMPTS = 30
-# By default the collector would go through a batch's records and the carts again and again. They
-# hold no cycles, so it finds nothing there.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+def collect_garbage_seldom() -> None:
+    """The collector would go through a batch's records again and again, and find no cycle."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 @dataclass
@@ -48,7 +51,7 @@ class Consumer:
 
     def run(self, stop: threading.Event) -> None:
         """Consume until stopped. After an error, running again starts from what is stored."""
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        collect_garbage_seldom()
         with closing(self._log.reader(self._claim)) as reader:
             while not stop.is_set():
                 self._heartbeat.beat("polling")

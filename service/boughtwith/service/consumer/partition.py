@@ -38,7 +38,7 @@ from boughtwith.service.settings import Settings
 _SETTLING_EVENTS = 1_000
 """`settled_until` trails the events' median time by once to twice this many events."""
 _SAMPLES = 10
-_PLAUSIBLE_SINCE = 1e9
+PLAUSIBLE_SINCE = 1e9
 """A record stamped before 2001 comes from a producer that has no clock, or gave seconds."""
 
 
@@ -128,7 +128,7 @@ class Partition:
                 self._reject("unreadable", describe_event(error), record.offset)
                 continue
             received = record.timestamp / 1000
-            if not _PLAUSIBLE_SINCE < received <= now:
+            if not PLAUSIBLE_SINCE < received <= now:
                 received = now
             if event["type"] == NOTED:
                 if event["note"].id > received + limits.FUTURE_SECONDS:

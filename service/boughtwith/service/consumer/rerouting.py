@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from boughtwith.service.domain.events import CHECK_OUT, EVENT_TYPES, REPLACE
+from boughtwith.service.domain.events import CHECK_OUT, EVENT_TYPES, REPLACE, Event
 
 REROUTED = "rerouted:"
 """The prefix of a rerouted event's id."""
@@ -20,6 +20,12 @@ MICROSECOND = 1e-6
 
 def is_senders_id(event_id: str) -> bool:
     return bool(event_id) and not event_id.startswith(UNTIMED)
+
+
+def rerouted_id(event: Event) -> str:
+    """It is the same for events with one id, or without one, for those equal in every field."""
+    identity = event["id"].encode() if event.get("id") else to_json(event)
+    return REROUTED + blake2b(identity, digest_size=12).hexdigest()
 
 
 class Rerouter:
@@ -34,10 +40,7 @@ class Rerouter:
         `place` names the record in the log, for an event that has nothing else to identify it.
         """
         time = event.get("time")
-        if identity := event.get("id") or (time is not None and to_json(event).decode()):
-            event_id = REROUTED + blake2b(identity.encode(), digest_size=12).hexdigest()
-        else:
-            event_id = UNTIMED + place
+        event_id = rerouted_id(event) if event.get("id") or time is not None else UNTIMED + place
         time = self._time_of(event, sent_at) if time is None else time
         return event["cart_id"], to_json(event | {"id": event_id, "time": time})
 

@@ -1,11 +1,13 @@
-"""What the consumer stores about a partition, besides its carts and baskets."""
+"""What the consumer and the mapper store about a partition, besides carts and baskets."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
 from boughtwith.service.domain.imports import Note
 
-Reason = Literal["unreadable", "too_late", "future_time", "empty_checkout", "over_limit", "missed"]
+Reason = Literal[
+    "unreadable", "unmappable", "too_late", "future_time", "empty_checkout", "over_limit", "missed"
+]
 
 GENERATION_OFFSETS = 10**15
 """The offsets set aside for each log that a namespace reads: see its generations.py."""
@@ -42,6 +44,21 @@ class Progress:
     abandoned_carts: int = 0
     fingerprint: str | None = None
     """That of its consumer's customer secret, or empty if it has none."""
+
+
+@dataclass(slots=True)
+class MappedProgress:
+    """Of a mapped topic's partition."""
+
+    topic_id: str = ""
+    next_offset: int | None = None
+    clock: float = 0.0
+    """The last record's timestamp, made to differ from those of the same moment."""
+    mapped: int = 0
+    passed_over: int = 0
+    rejected: int = 0
+    missed: int = 0
+    unjoined: int = 0
 
 
 @dataclass(frozen=True, slots=True)

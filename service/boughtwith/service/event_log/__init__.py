@@ -8,7 +8,7 @@ from boughtwith.service.store.connection import Store
 
 
 def open_log(settings: Settings, store: Store) -> EventLog:
-    if not settings.kafka_brokers:
+    if not settings.logs_to_kafka:
         return GenerationLog(StreamLog(store), store)
     from boughtwith.service.event_log.kafka.log import KafkaLog  # Slow to import.
 

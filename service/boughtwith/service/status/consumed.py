@@ -15,6 +15,13 @@ def note_batch(store: Store, records: Sequence[Record], letters: Sequence[DeadLe
         add_outcomes(store, "consumer", runs_of(records, letters))
 
 
+def note_unmappable(store: Store, records: Sequence[Record], letters: Sequence[DeadLetter]) -> None:
+    """Only a mapper's dead letters are noted, since the consumer goes on to note the rest."""
+    if letters:
+        with suppress(UnavailableError):
+            add_outcomes(store, "consumer", [run for run in runs_of(records, letters) if run.cause])
+
+
 def runs_of(records: Sequence[Record], letters: Sequence[DeadLetter]) -> list[Run]:
     """Give the outcomes of the newest records, in the log's order."""
     letters = [letter for letter in letters if letter.reason != "missed"]

@@ -1,9 +1,8 @@
-"""The heartbeat of a consumer's or re-miner's loop, which tells probes whether it is stuck."""
+"""The heartbeat of a role's loop, which tells probes whether it is stuck."""
 
 import logging
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 
 from prometheus_client.core import Metric
 
@@ -33,7 +32,7 @@ class Heartbeat:
         self._busy_at, self._processor_seconds = clock(), time.process_time()
         self._setback: str | None = None
         self._waiting = False
-        self._setbacks = Counter(unavailable=0, fenced=0, permanent=0)
+        self._setbacks = dict.fromkeys(("unavailable", "fenced", "permanent"), 0.0)
         self._failure, self._fails_until = "", 0.0
 
     def beat(self, step: str, *, computing: bool = False) -> None:
@@ -59,6 +58,15 @@ class Heartbeat:
         if cause != self.why_failing():
             logger.error("%s", cause, extra={"cause": cause})
         self._failure, self._fails_until = cause, self._clock() + seconds
+
+    def follow(self, loops: Sequence["Heartbeat"]) -> None:
+        """Stand for several loops in one process. It is stuck or failing if any of them is."""
+        self._beat = min(loop._beat for loop in loops)
+        self.active = any(loop.active for loop in loops)
+        self._waiting = any(loop._waiting for loop in loops)
+        self._fails_until, self._failure = max((loop._fails_until, loop._failure) for loop in loops)
+        self._seconds = _summed(loop._seconds.copy() for loop in loops)
+        self._setbacks = _summed(loop._setbacks for loop in loops)
 
     def why_failing(self) -> str | None:
         return self._failure if self._clock() < self._fails_until else None
@@ -93,3 +101,10 @@ class Heartbeat:
             ),
             labelled("boughtwith_loop_setbacks_total", retried, "cause", self._setbacks),
         ]
+
+
+def _summed(counts: Iterable[dict[str, float]]) -> dict[str, float]:
+    total: dict[str, float] = {}
+    for some in counts:
+        total |= {name: total.get(name, 0) + count for name, count in some.items()}
+    return total

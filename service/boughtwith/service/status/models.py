@@ -13,7 +13,7 @@ from boughtwith.service.store.rules.versions import Tuned, VersionInfo
 
 class EventCounts(BaseModel):
     accepted: int
-    rejected: int = Field(description="Dead letters.")
+    rejected: int = Field(description="Dead letters, those of mapped topics too.")
     missed: int = Field(description="Offsets that the log deleted before they were read.")
     rerouted: int = Field(description="Cart events without a Kafka key, written again with one.")
     tombstones: int = Field(description="Kafka records without a value, which are passed over.")
@@ -22,6 +22,21 @@ class EventCounts(BaseModel):
     @property
     def read(self) -> int:
         return self.accepted + self.rejected + self.rerouted + self.tombstones
+
+
+class TopicStatus(BaseModel):
+    """A mapped topic. The counts are since it was last read from its start."""
+
+    topic: str
+    state: Literal["reading", "paused", "stopped"]
+    cause: str | None = Field(description="Why it is paused.")
+    partitions: int | None
+    lag: int | None = Field(description="Offsets not read yet. Null unless a mapper reaches it.")
+    mapped: int = Field(description="Records that gave an event, an update or part of an order.")
+    passed_over: int = Field(description="Records that `where` left out, and tombstones.")
+    rejected: int = Field(description="Dead letters.")
+    missed: int = Field(description="Offsets that the topic deleted before they were read.")
+    unjoined: int = Field(description="Orders whose lines there was no room to keep together.")
 
 
 class RecentEvents(BaseModel):
@@ -71,6 +86,9 @@ Code = Literal[
     "log_away",
     "topic_compacted",
     "no_consumer",
+    "no_mapper",
+    "topic_paused",
+    "topic_unmatched",
     "customer_keys_differ",
     "unusable_events",
     "mining_failed",
@@ -148,6 +166,7 @@ class Status(BaseModel):
     item_id: ItemId = Field(description="What webhooks take as an item's id.")
     events: EventCounts
     recent_events: RecentEvents = Field(default_factory=RecentEvents)
+    topics: list[TopicStatus] = Field(default_factory=list, description="The mapped ones.")
     carts: CartCounts
     customers: Customers = Field(default_factory=Customers)
     cart_records: CartRecords = Field(default_factory=CartRecords)

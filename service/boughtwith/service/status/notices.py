@@ -64,6 +64,7 @@ def notices_for(status: Status, diagnostics: Diagnostics) -> list[Notice]:
     """The worst notice comes first. If there are no rules, one of them says why."""
     found = [
         *_about_servers(diagnostics),
+        *_about_topics(status, diagnostics),
         *_about_events(status, diagnostics),
         *_about_mining(status, diagnostics),
     ]
@@ -97,6 +98,25 @@ def _about_servers(diagnostics: Diagnostics) -> Iterator[Notice]:
         message = "The Kafka topic is compacted, so it deletes all but the last event of a cart."
         action = "Set the topic's `cleanup.policy=delete`. Import the orders of any missed offsets."
         yield _notice("topic_compacted", "failing", message, action)
+
+
+def _about_topics(status: Status, diagnostics: Diagnostics) -> Iterator[Notice]:
+    if stopped := [topic.topic for topic in status.topics if topic.state == "stopped"]:
+        message = f"No mapper is reading: {', '.join(stopped)}."
+        action = "Start one with `boughtwith run mapper`, or look at its log."
+        yield _notice("no_mapper", "failing", message, action)
+    for topic in status.topics:
+        if topic.cause and topic.cause not in diagnostics.failures.values():
+            message = f"Reading {topic.topic} is paused: {topic.cause.rstrip('.')}."
+            action = "Remove the cause. Reading then goes on by itself from where it was."
+            yield _notice("topic_paused", "failing", message, action)
+        elif not topic.mapped and (topic.passed_over or topic.rejected):
+            message = (
+                f"The mapping has matched no record of {topic.topic}: "
+                f"{topic.passed_over:,} were passed over, and {topic.rejected:,} rejected."
+            )
+            action = f"Correct it, restart, and run `boughtwith reread {topic.topic}`."
+            yield _notice("topic_unmatched", "warning", message, action)
 
 
 def _about_events(status: Status, diagnostics: Diagnostics) -> Iterator[Notice]:
@@ -219,8 +239,8 @@ def _why_nothing_is_mined(status: Status, diagnostics: Diagnostics) -> Notice:
             f"Wait for the next run: there is one every {diagnostics.remine_interval:g} seconds."
         )
         return _notice("first_run_pending", "info", message, f"{action} Or re-mine now.")
-    if events.lag:
-        message = f"The first events are waiting to be read: {events.lag:,}."
+    if lag := (events.lag or 0) + sum(topic.lag or 0 for topic in status.topics):
+        message = f"The first events are waiting to be read: {lag:,}."
         action = "Wait a moment, and check that `boughtwith run consumer` is running."
         return _notice("reading_events", "info", message, action)
     if not events.accepted:

@@ -24,6 +24,7 @@ from boughtwith.service.status.models import (
 )
 from boughtwith.service.status.notices import TREND_READINGS, Diagnostics, notices_for
 from boughtwith.service.status.recent import sum_up
+from boughtwith.service.status.topics import mapped_topics, topic_status
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.health.failures import read_failures
 from boughtwith.service.store.health.freshness import Freshness, read_freshness
@@ -92,6 +93,7 @@ def read_figures(
     """The status without its recent events, customers, what is held back, notices and health."""
     progress = read_progress(store)
     partitions = progress.values()
+    topics = [topic_status(store, name) for name in mapped_topics(settings)]
     freshness = read_freshness(store, progress)
     kept = versions.kept_infos(store)
     live = kept[0] if kept else None
@@ -118,12 +120,13 @@ def read_figures(
         item_id=settings.item_id,
         events=EventCounts(
             accepted=sum(partition.accepted for partition in partitions),
-            rejected=sum(partition.rejected for partition in partitions),
-            missed=sum(partition.missed for partition in partitions),
+            rejected=sum(one.rejected for one in partitions) + sum(one.rejected for one in topics),
+            missed=sum(one.missed for one in partitions) + sum(one.missed for one in topics),
             rerouted=sum(partition.rerouted for partition in partitions),
             tombstones=sum(partition.tombstones for partition in partitions),
             lag=None if end_offsets is None else unread(progress, end_offsets),
         ),
+        topics=topics,
         carts=CartCounts(
             open=sum(partition.open_carts for partition in partitions),
             abandoned=sum(partition.abandoned_carts for partition in partitions),

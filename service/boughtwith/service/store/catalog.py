@@ -49,7 +49,7 @@ def update_catalog(
                 _add_to_import(write, import_id, steps)
             if write.commit(import_id=import_id or 0, dry_run=dry_run):
                 return Counts(len(write.changed), write.new)
-        elif counts := _commit(write, steps, by):
+        elif counts := commit_change(write, steps, by):
             return counts
 
 
@@ -65,7 +65,7 @@ def edit_catalog(
         entries = (write := Write(store)).read_entries(items)
         updates = edit({item: entry_from(dict(fields)) for item, fields in entries.items()})
         write.apply(entries, steps := _steps(entries, _merged(updates), fills=False))
-        if counts := _commit(write, steps, by):
+        if counts := commit_change(write, steps, by):
             return counts
 
 
@@ -97,7 +97,7 @@ def _steps(entries: dict[str, Fields], asked: dict[str, Fields], fills: bool) ->
     }
 
 
-def _commit(write: Write, steps: dict[str, Steps], by: str) -> Counts | None:
+def commit_change(write: Write, steps: dict[str, Steps], by: str) -> Counts | None:
     if not (made := {item: effective(steps[item]) for item in write.changed}):
         return Counts(0, 0)
     change = add_change(write, Change(who=by, kind=kind_of(made.values())), made)

@@ -18,6 +18,20 @@ class PartitionKeys(NamedTuple):
     """Stream of the chunks that the joiner has yet to save."""
 
 
+class TopicKeys(NamedTuple):
+    owners: str
+    """Hash: partition to its owner's token."""
+    progress: str
+    """Hash: partition to JSON."""
+    dead_letters: str
+    """List of JSON, newest first."""
+    rereads: str
+    ends: str
+    """JSON: the topic's id and end offsets. It expires unless a mapper renews it."""
+    problem: str
+    """Why reading is paused. It expires too."""
+
+
 class ProofKeys(NamedTuple):
     state: str
     """Hash: the running `test`, its `share`, when a worker of it was last `heard`, and counts."""
@@ -91,6 +105,7 @@ class Keys:
         self.catalog_entries = f"{catalog}:entries"
         self.catalog_changes = f"{catalog}:changes"
         self.catalog_revision = f"{catalog}:revision"
+        self.catalog_marks = f"{catalog}:marks"
         self.change_list = f"{catalog}:change-list"
         self.change_index = f"{catalog}:change-index"
         self.change_counts = f"{catalog}:change-counts"
@@ -111,6 +126,11 @@ class Keys:
         return PartitionKeys(
             *(f"{start}:{name.replace('_', '-')}" for name in PartitionKeys._fields)
         )
+
+    def topic(self, topic: str) -> TopicKeys:
+        """They share the stream's hash tag, so that a failover keeps offsets and events in step."""
+        start = f"{self._namespace}:{{p0}}:topic:{topic}"
+        return TopicKeys(*(f"{start}:{name.replace('_', '-')}" for name in TopicKeys._fields))
 
     def version(self, version: str) -> VersionKeys:
         return VersionKeys(*(f"{self._rules}:{version}:{name}" for name in VersionKeys._fields))

@@ -17,6 +17,7 @@ from pydantic import SecretStr
 from boughtwith.service.api.hosting.server import listen
 from boughtwith.service.settings import Settings, variable
 from boughtwith.service.status.logging import Formatter
+from boughtwith.service.status.topics import mapped_topics
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.proof import mark_synthetic
 from boughtwith.service.up.addresses import local_url, reserve
@@ -26,7 +27,7 @@ from boughtwith.service.up.private_redis import PrivateRedis, private_redis
 from boughtwith.service.up.supervisor import Supervisor, supervise
 from boughtwith.service.up.watchdog import PYTHON_MODULE, STOP_ORDER
 
-NICENESS = {"api": 0, "consumer": 0, "miner": 10}
+NICENESS = {"api": 0, "mapper": 0, "consumer": 0, "miner": 10}
 """Mining uses every core, and must give way to requests."""
 DEMO_REMINE_SECONDS = 5
 
@@ -65,6 +66,8 @@ class Service:
                 with closing(Store(self._settings.model_copy(update=private))) as store:
                     mark_synthetic(store)
         for role, niceness in NICENESS.items():
+            if role == "mapper" and (self.folder.is_demo or not mapped_topics(self._settings)):
+                continue
             command = [*PYTHON_MODULE, "boughtwith.service", "run", role]
             self.supervisor.start(Program(role, command, self._environment, niceness))
         with httpx.Client(base_url=self.url, timeout=1, trust_env=False) as http:
@@ -78,6 +81,8 @@ def open_service(
 ) -> Iterator[Service]:
     """Take all that the service needs. Whatever then starts is stopped at the end of the block."""
     folder = DataFolder.at(settings.data_dir, demo=demo)
+    if not demo:
+        mapped_topics(settings)  # A faulty mapping stops us before anything has started.
     if settings.log_format == "json":
         report = partial(_report_as_json, report, settings)
     with ExitStack() as stack:

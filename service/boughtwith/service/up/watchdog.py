@@ -15,7 +15,7 @@ from pathlib import Path
 
 from boughtwith.service.up.locks import hold, read_if_held
 
-STOP_ORDER = ("api", "consumer", "miner", "redis")
+STOP_ORDER = ("api", "mapper", "consumer", "miner", "redis")
 DRAIN_SECONDS = 15
 """How long a child has between SIGTERM and SIGKILL."""
 PYTHON_MODULE = (sys.executable, "-P", "-m")  # -P: never import from the current folder

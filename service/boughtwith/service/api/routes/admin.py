@@ -17,6 +17,8 @@ from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.status.history import as_history
 from boughtwith.service.status.models import History, Status
 from boughtwith.service.status.status import ask_log, read_status
+from boughtwith.service.status.topics import mapped_topics
+from boughtwith.service.store.mapped_topics import reread
 from boughtwith.service.store.changes import note_change
 from boughtwith.service.store.health.history import read_readings
 from boughtwith.service.store.health.runs import is_miner_running
@@ -59,8 +61,14 @@ def history(context: Shared) -> History:
 async def remine(context: Shared, who: Who, response: Response, wait: bool = False) -> Job:
     """Mine every event accepted so far. With `wait`, answer once the result is being served.
 
-    If an unfinished job covers the same events and catalogue, the answer is that job.
+    With `wait`, it also covers what the mapped topics hold. If an unfinished job covers the same
+    events and catalogue, the answer is that job.
     """
+    if wait and (topics := mapped_topics(context.settings)):
+        from boughtwith.service.mapper.waiting import Backlog  # Kafka is slow to import.
+
+        backlog = await run_in_threadpool(Backlog, context.settings, context.store, topics)
+        await _until(backlog.is_mapped, "The mapped topics are still being read")
     asked = Job(end_offsets=await run_in_threadpool(context.log.end_offsets))
     if (job := await run_in_threadpool(add_job, context.store, asked)).id == asked.id:
         listed = Change(who=who.name, kind="remine", summary="Asked for a re-mine.")
@@ -111,6 +119,14 @@ async def rollback(
     await run_in_threadpool(note_change, context.store, listed)
     await _until_served(context, version)
     return await run_in_threadpool(status, context)
+
+
+@router.post("/topics/{topic}/reread", status_code=204, responses=problems(404))
+def reread_topic(topic: str, context: Shared) -> None:
+    """Read a mapped topic again from its oldest record, as after correcting the mapping."""
+    if topic not in mapped_topics(context.settings):
+        raise HTTPException(404, "The mapping names no such topic.")
+    reread(context.store, topic)
 
 
 def _has_ended(context: Context, job: Job) -> bool:

@@ -3,15 +3,15 @@
 import secrets
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from kafka.errors import KafkaTimeoutError
-
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.event_log.interface import Description, Reader
+from boughtwith.service.event_log.kafka.batches import Delivery, send_batches
 from boughtwith.service.event_log.kafka.clients import (
     REPLY_MS,
     Producer,
@@ -20,7 +20,7 @@ from boughtwith.service.event_log.kafka.clients import (
 )
 from boughtwith.service.event_log.kafka.reader import KafkaReader
 from boughtwith.service.event_log.kafka.routing import Routing
-from boughtwith.service.event_log.kafka.topic import Topic
+from boughtwith.service.event_log.kafka.topic import OwnTopic
 from boughtwith.service.settings import Settings
 from boughtwith.service.store.connection import Store
 
@@ -35,7 +35,7 @@ class KafkaLog:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._routing = Routing(settings, store)
         self._settings = settings
-        self._topic = Topic(settings, store)
+        self._topic = OwnTopic(settings, store)
         self._producer = SharedClient(settings, self._open_producer)
         self._unsent_bytes = 0
         self._unsent_lock = threading.Lock()
@@ -43,10 +43,7 @@ class KafkaLog:
     def append(self, events: Sequence[tuple[str, bytes]]) -> None:
         size = sum(len(value) for _, value in events)
         with self._room_for(size), self._producer.use() as producer:
-            distinct = self._may_be_compacted()
-            deliveries = [
-                self._send(producer, key.encode(), value, distinct) for key, value in events
-            ]
+            deliveries = send_batches(producer, self._topic.name, self._routed(events))
             _wait_for(deliveries, producer)
 
     def describe(self) -> Description:
@@ -61,7 +58,7 @@ class KafkaLog:
         return bool(self._topic.is_compacted())
 
     def reader(self, claim: Callable[[int], int | None]) -> Reader:
-        return KafkaReader(self._settings, self._topic, claim)
+        return KafkaReader(self._settings, self._topic, claim, self._settings.namespace)
 
     def close(self) -> None:
         self._producer.close()
@@ -72,11 +69,15 @@ class KafkaLog:
             return self._topic.is_compacted() is not False
         return True
 
-    def _send(self, producer: Any, key: bytes, value: bytes, distinct: bool) -> Any:
-        partition = self._routing.partition_of(key)
-        if distinct:  # Compaction keeps only the last record with each key.
-            key += f" {secrets.token_hex(8)}".encode()
-        return producer.send(self._topic.name, value, key, partition=partition)
+    def _routed(self, events: Sequence[tuple[str, bytes]]) -> dict[int, list[tuple[bytes, bytes]]]:
+        distinct = self._may_be_compacted()
+        by_partition: dict[int, list[tuple[bytes, bytes]]] = defaultdict(list)
+        for text, value in events:
+            partition = self._routing.partition_of(key := text.encode())
+            if distinct:  # Compaction keeps only the last record with each key.
+                key += f" {secrets.token_hex(8)}".encode()
+            by_partition[partition].append((key, value))
+        return by_partition
 
     def _open_producer(self) -> Any:
         self._routing.agree(self.describe().partitions)
@@ -106,15 +107,13 @@ class KafkaLog:
                 self._unsent_bytes -= size
 
 
-def _wait_for(deliveries: list[Any], producer: Any) -> None:
+def _wait_for(deliveries: list[Delivery], producer: Any) -> None:
     deadline = time.monotonic() + APPEND_SECONDS
     for delivery in deliveries:
-        while not delivery.is_done:
+        while not delivery.result.is_done:
             if producer.is_throttled():
                 deadline = time.monotonic() + APPEND_SECONDS
             elif time.monotonic() > deadline:
                 raise TimeoutError(f"Timeout after {APPEND_SECONDS} s without a confirmation")
-            with suppress(KafkaTimeoutError):
-                delivery.get(timeout=0.1)
-        if not delivery.succeeded():
-            raise delivery.exception
+            delivery.result.wait(0.1)
+        delivery.raise_any_failure()

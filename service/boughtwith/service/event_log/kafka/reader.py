@@ -42,21 +42,21 @@ class _Position:
 
 class KafkaReader:
     def __init__(
-        self, settings: Settings, topic: Topic, claim: Callable[[int], int | None]
+        self, settings: Settings, topic: Topic, claim: Callable[[int], int | None], group: str
     ) -> None:
         self._settings = settings
         self._topic = topic
-        self._claim = claim
+        self._claim, self._group = claim, group
         self._held: dict[int, _Position] = {}
         self._joining: Future[bool] | None = None
         self._acknowledged: dict[int, int] = {}
         self._commit_at = self._confirm_at = 0.0
-        topic.describe()  # This creates the topic if it is missing.
+        topic.describe()  # This creates our own topic if it is missing.
         with as_unavailable(settings):
             self._consumer = connect(
                 GroupConsumer,
                 settings,
-                group_id=settings.namespace,
+                group_id=group,
                 isolation_level="read_committed",
                 enable_auto_commit=False,
                 auto_offset_reset="none",
@@ -114,7 +114,7 @@ class KafkaReader:
             return
         with as_unavailable(self._settings):
             if not joining.result():
-                raise TimeoutError(f"the group {self._settings.namespace} did not settle")
+                raise TimeoutError(f"the group {self._group} did not settle")
         self._joining = None
         assigned = sorted(where.partition for where in self._consumer.assignment())
         self._seek({partition: self._claim(partition) or 0 for partition in assigned})

@@ -8,7 +8,7 @@ from boughtwith.service.store.connection import Store
 def refuse_to_switch_topic(settings: Settings, store: Store) -> None:
     """A shop leaves that topic only when told to, since unread events and producers stay there."""
     is_chosen = "kafka_topic" in settings.model_fields_set
-    if not settings.kafka_brokers or is_chosen or settings.kafka_topic == FIRST_TOPIC:
+    if not settings.logs_to_kafka or is_chosen or settings.kafka_topic == FIRST_TOPIC:
         return
     read_from, sent_to = store.call("HMGET", store.keys.log_state, "id", f"routed:{FIRST_TOPIC}")
     if read_from.startswith(f"{FIRST_TOPIC}:".encode()) if read_from else sent_to:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from concurrent.futures import wait
 from typing import get_args
 
-from prometheus_client.core import Metric
+from prometheus_client.core import CounterMetricFamily, Metric
 
 from boughtwith.service.domain.errors import PermanentError, UnavailableError
 from boughtwith.service.event_log.interface import EventLog
@@ -13,8 +13,9 @@ from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.settings import Settings
 from boughtwith.service.status.metrics.exposition import gauges, labelled
 from boughtwith.service.status.metrics.shared_read import SharedRead
-from boughtwith.service.status.models import Code, RecentEvents, Status
+from boughtwith.service.status.models import Code, RecentEvents, Status, TopicStatus
 from boughtwith.service.status.status import LogState, ask_log, read_status
+from boughtwith.service.status.topics import COUNTS
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.health.runs import read_runs
 
@@ -48,13 +49,14 @@ class ShopMetrics:
         except UnavailableError:
             return [_servers(redis=False)]
         servers = {"redis": True}
-        if self._settings.kafka_brokers:
+        if self._settings.logs_to_kafka:
             servers["kafka"] = log.end_offsets is not None or log.refusal is not None
         return [
             _servers(**servers),
             _notices([notice.code for notice in status.notices]),
             *_rules(status, self._settings.remine_interval),
             *_consumed(status),
+            *_topics(status.topics),
             *_recent(status.recent_events),
             labelled("boughtwith_remines_total", "Re-mines that ended.", "outcome", runs),
             labelled(
@@ -73,6 +75,17 @@ def _servers(**answered: bool) -> Metric:
 def _notices(present: Collection[Code]) -> Metric:
     shown = {code: code in present for code in get_args(Code)}
     return labelled("boughtwith_notice", "The status has this notice.", "code", shown)
+
+
+def _topics(topics: list[TopicStatus]) -> list[Metric]:
+    records = CounterMetricFamily(
+        "boughtwith_topic_records_total", "Records of mapped topics.", labels=["topic", "outcome"]
+    )
+    for topic in topics:
+        for outcome in COUNTS:
+            records.add_metric([topic.topic, outcome], getattr(topic, outcome))
+    lags = {topic.topic: topic.lag for topic in topics if topic.lag is not None}
+    return [records, labelled("boughtwith_topic_lag", "Offsets not read yet.", "topic", lags)]
 
 
 def _recent(recent: RecentEvents) -> list[Metric]:

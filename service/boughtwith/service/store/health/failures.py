@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from boughtwith.service.domain.errors import PermanentError, UnavailableError
 from boughtwith.service.store.connection import Store
 
-Role = Literal["api", "consumer", "miner"]
+Role = Literal["api", "mapper", "consumer", "miner"]
 
 
 def note_failure(store: Store, role: Role, error: PermanentError, seconds: float) -> None:
