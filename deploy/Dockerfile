@@ -17,7 +17,7 @@ FROM $TARGETARCH AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv --without-pip /opt/boughtwith
-RUN pip --python /opt/boughtwith/bin/python install --only-binary :all: -c constraints.txt .
+RUN pip --python /opt/boughtwith/bin/python install --only-binary :all: -c constraints.txt '.[registry]'
 # It is 86 MB, and only fetches a Redis for `boughtwith up`.
 RUN pip --python /opt/boughtwith/bin/python uninstall --yes py-rattler
 RUN python -m boughtwith.service.kernels

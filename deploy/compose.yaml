@@ -69,6 +69,11 @@ services:
     <<: *worker
     command: [run, consumer]
 
+  mapper:
+    <<: *worker
+    command: [run, mapper]
+    profiles: [mapper] # compose.mapper.yaml switches it on.
+
   miner:
     <<: *worker
     command: [run, miner]

@@ -31,7 +31,10 @@ spec:
             failureThreshold: 6
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            - {name: mapping, mountPath: /etc/boughtwith/mapping, readOnly: true}
       volumes:
+        - name: mapping
+          configMap: {name: boughtwith-mapping, optional: true}
         - name: tmp
           emptyDir:
             sizeLimit: 4Gi  # uploaded files, and their orders while they are sorted

@@ -1,4 +1,4 @@
-# The three roles, against your own Kafka and Redis. Create the Secrets first: see
+# The roles, against your own Kafka and Redis. Create the Secrets first: see
 # docs/deployment.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
@@ -11,6 +11,7 @@ labels:
 resources:
   - api.yaml
   - consumer.yaml
+  - mapper.yaml
   - miner.yaml
 
 patches:
@@ -20,7 +21,7 @@ patches:
   - path: probe-port.yaml
     target:
       kind: Deployment
-      name: boughtwith-(consumer|miner)
+      name: boughtwith-(consumer|mapper|miner)
 
 configMapGenerator:
   - name: boughtwith

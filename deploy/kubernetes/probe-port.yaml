@@ -1,4 +1,4 @@
-# The consumer and the re-miner serve only their health and their metrics.
+# The roles other than the API serve only their health and their metrics.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -272,3 +272,48 @@ tests:
             exp_annotations:
               summary: The rules are not being kept up to date.
               action: Start or restart a re-miner, and read its log.
+
+  - name: a paused topic fires, and a short pause does not
+    interval: 1m
+    input_series:
+      - series: 'boughtwith_notice{job="boughtwith", code="topic_paused"}'
+        values: 1x40
+      - series: 'boughtwith_notice{job="boughtwith-other", code="no_mapper"}'
+        values: 0x38 1 1
+    alert_rule_test:
+      - eval_time: 40m
+        alertname: BoughtwithTopicNotRead
+        exp_alerts:
+          - exp_labels: {job: boughtwith, severity: critical}
+            exp_annotations:
+              summary: A mapped topic is not being read.
+              action: Run `boughtwith status`, which names the topic and the cause.
+
+  - name: only the topic that is behind fires, and only the one that matches nothing
+    interval: 1m
+    input_series:
+      - series: 'boughtwith_topic_lag{job="boughtwith", topic="orders"}'
+        values: 5000x40
+      - series: 'boughtwith_topic_lag{job="boughtwith", topic="stock"}'
+        values: 50x40
+      - series: 'boughtwith_topic_records_total{job="boughtwith", topic="orders", outcome="mapped"}'
+        values: 0+100x40
+      - series: 'boughtwith_topic_records_total{job="boughtwith", topic="stock", outcome="mapped"}'
+        values: 7x40
+      - series: 'boughtwith_topic_records_total{job="boughtwith", topic="stock", outcome="passed_over"}'
+        values: 0+100x40
+    alert_rule_test:
+      - eval_time: 40m
+        alertname: BoughtwithTopicBehind
+        exp_alerts:
+          - exp_labels: {job: boughtwith, topic: orders, severity: warning}
+            exp_annotations:
+              summary: Records of orders wait more than five minutes to be read.
+              action: Add mappers, up to one a partition, or end a producer's open transaction.
+      - eval_time: 40m
+        alertname: BoughtwithTopicUnmatched
+        exp_alerts:
+          - exp_labels: {job: boughtwith, topic: stock, severity: warning}
+            exp_annotations:
+              summary: The mapping matches no recent record of stock.
+              action: Correct it, restart, and run `boughtwith reread`.

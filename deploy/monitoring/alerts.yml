@@ -117,3 +117,32 @@ groups:
         annotations:
           summary: The rules are not being kept up to date.
           action: Start or restart a re-miner, and read its log.
+
+      - alert: BoughtwithTopicNotRead
+        expr: max by (job) (boughtwith_notice{code=~"no_mapper|topic_paused"}) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A mapped topic is not being read.
+          action: Run `boughtwith status`, which names the topic and the cause.
+
+      - alert: BoughtwithTopicBehind
+        expr: >
+          max by (job, topic) (boughtwith_topic_lag) > max by (job, topic)
+          (sum without (outcome) (increase(boughtwith_topic_records_total[5m])))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Records of {{ $labels.topic }} wait more than five minutes to be read."
+          action: Add mappers, up to one a partition, or end a producer's open transaction.
+
+      - alert: BoughtwithTopicUnmatched
+        # It also fires for a mapping that used to match, as after a producer renames a status.
+        expr: >
+          max by (job, topic) (increase(boughtwith_topic_records_total{outcome="mapped"}[6h])) == 0
+          and max by (job, topic) (increase(boughtwith_topic_records_total[6h])) > 100
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The mapping matches no recent record of {{ $labels.topic }}."
+          action: Correct it, restart, and run `boughtwith reread`.

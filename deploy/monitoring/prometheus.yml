@@ -1,4 +1,5 @@
 # Scrapes the three roles. Under `boughtwith up`, list the API alone.
+# With a mapping, add mapper:9100.
 # List every copy, not a load balancer: each reports its own requests.
 global:
   scrape_interval: 15s

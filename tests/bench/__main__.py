@@ -10,6 +10,7 @@ ALL = [
     "serving_crowd",
     "browsing",
     "ingest",
+    "mapping",
     "freshness",
     "scale",
     "width",

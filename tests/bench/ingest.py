@@ -77,13 +77,13 @@ def bare_loop(settings):
         return time.perf_counter() - start
 
 
-def our_consumer(settings):
-    """The consumer role, with a stopwatch on its reader. It acknowledges what it has stored."""
+def stopwatch(role, settings, count):
+    """The seconds, and those of CPU, from a role's first record until it acknowledges its last."""
     stop, stored, marks = threading.Event(), {}, {}
     poll, acknowledge = KafkaReader.poll, KafkaReader.acknowledge
 
     def timed_poll(reader):
-        asked_at = time.perf_counter()
+        asked_at = time.perf_counter(), time.process_time()
         batches = poll(reader)
         if any(batch.records for batch in batches):
             marks.setdefault("start", asked_at)
@@ -92,13 +92,17 @@ def our_consumer(settings):
     def timed_acknowledge(reader, partition, offset):
         acknowledge(reader, partition, offset)
         stored[partition] = offset
-        if sum(stored.values()) == EVENTS:
-            marks.setdefault("end", time.perf_counter())
+        if sum(stored.values()) == count:
+            marks.setdefault("end", (time.perf_counter(), time.process_time()))
             stop.set()
 
     with patch.multiple(KafkaReader, poll=timed_poll, acknowledge=timed_acknowledge):
-        wiring.consume(settings, stop)
-    return marks["end"] - marks["start"]
+        role(settings, stop)
+    return [end - start for start, end in zip(marks["start"], marks["end"], strict=True)]
+
+
+def our_consumer(settings):
+    return stopwatch(wiring.consume, settings, EVENTS)[0]
 
 
 def in_new_process(function, settings):

@@ -168,7 +168,7 @@ def test_the_re_miner_has_room_for_itemsets_and_rules_at_their_limit(objects):
 def test_the_manuals_overlay_sets_the_image_and_a_setting(tmp_path):
     shutil.copytree(DEPLOY / "kubernetes", tmp_path / "kubernetes")
     (overlay := tmp_path / "shop").mkdir()
-    (example,) = re.findall(r"```yaml\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    example, _ = re.findall(r"```yaml\n(.*?)```", MANUAL.read_text(), re.DOTALL)
     (overlay / "kustomization.yaml").write_text(example)
     objects = kustomize_build(overlay)
     for role in ROLES:
@@ -176,3 +176,34 @@ def test_the_manuals_overlay_sets_the_image_and_a_setting(tmp_path):
         assert container["image"] == "YOUR-REGISTRY/boughtwith:0.1.0"
         settings = objects["ConfigMap", container["envFrom"][0]["configMapRef"]["name"]]["data"]
         assert settings.keys() == {"BOUGHTWITH_MINING_MEMORY_MB", "BOUGHTWITH_WINDOW_DAYS"}
+
+
+def test_the_manuals_second_overlay_starts_mappers_and_gives_the_api_their_mapping(tmp_path):
+    shutil.copytree(DEPLOY / "kubernetes", tmp_path / "kubernetes")
+    (overlay := tmp_path / "shop").mkdir()
+    _, example = re.findall(r"```yaml\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    (overlay / "kustomization.yaml").write_text(example)
+    (overlay / "mapping.toml").write_text("[[source]]")
+    objects = kustomize_build(overlay)
+    assert objects["Deployment", "boughtwith-mapper"]["spec"]["replicas"] == 2
+    for role in (*ROLES, "mapper"):
+        pod = pod_of(objects, role)
+        (container,) = pod["containers"]
+        settings = objects["ConfigMap", container["envFrom"][0]["configMapRef"]["name"]]["data"]
+        folder, _, file = settings["BOUGHTWITH_KAFKA_MAPPING"].rpartition("/")
+        (name,) = (one["name"] for one in container["volumeMounts"] if one["mountPath"] == folder)
+        (source,) = (one["configMap"]["name"] for one in pod["volumes"] if one["name"] == name)
+        assert objects["ConfigMap", source]["data"] == {file: "[[source]]"}
+
+
+def test_compose_with_a_mapping_runs_a_mapper_and_no_kafka_of_its_own(tmp_path):
+    shutil.copy(DEPLOY / "compose.mapper.yaml", tmp_path)
+    chosen = {"COMPOSE_FILE": "compose.yaml:compose.mapper.yaml"}
+    variables = SECRETS | chosen | {"BOUGHTWITH_KAFKA_BROKERS": "theirs:9092"}
+    services = compose_config(tmp_path, variables)["services"]
+    assert services.keys() == {*ROLES, "mapper", "redis"}
+    assert services["mapper"]["command"] == ["run", "mapper"]
+    for role in (*ROLES, "mapper"):
+        environment, (config,) = services[role]["environment"], services[role]["configs"]
+        assert environment["BOUGHTWITH_KAFKA_BROKERS"] == "theirs:9092"
+        assert environment["BOUGHTWITH_KAFKA_MAPPING"] == config["target"]

@@ -1,11 +1,8 @@
 """The same orders give the same rules, imported or sent to Kafka as the carts that made them."""
 
 import json
-import random
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime, timedelta
 
-import pytest
 from kafka import KafkaProducer
 
 from boughtwith.miner.files import read_orders
@@ -14,23 +11,8 @@ from boughtwith.service.store.partitions import read_progress
 from tests.e2e.processes import User
 from tests.servers.kafka import create_topic
 from tests.service.running import changed
-from tests.shared_data import data_set
 from tests.stored import stored_rules
 from tests.waiting import eventually
-
-
-@pytest.fixture(params=["generated", "online_retail"])
-def orders_file(request, tmp_path):
-    if request.param == "online_retail":
-        return data_set("online_retail.csv.gz")
-    rng, start = random.Random(2), datetime(2024, 1, 1, tzinfo=UTC)
-    lines = [
-        f"A{order},p{int(rng.paretovariate(0.7)) % 80},{start + timedelta(minutes=7 * order)}\n"
-        for order in range(2_000)
-        for _ in range(rng.randint(1, 8))
-    ]
-    (path := tmp_path / "orders.csv").write_text("order_id,sku,time\n" + "".join(lines))
-    return path
 
 
 def cart_events(path):

@@ -11,7 +11,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from boughtwith.miner.errors import BoughtwithError
-from boughtwith.service.domain.errors import FencedError, PermanentError, SettingsError, UnavailableError
+from boughtwith.service.domain.errors import (
+    FencedError,
+    PermanentError,
+    SettingsError,
+    UnavailableError,
+)
 from boughtwith.service.event_log import open_log
 from boughtwith.service.event_log.kafka.upgrade import refuse_to_switch_topic
 from boughtwith.service.settings import Settings, variable

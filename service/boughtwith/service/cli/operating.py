@@ -230,7 +230,9 @@ def _status_rows(report: Json) -> dict[str, str]:
 
 
 def _topic_in_words(topic: Json) -> str:
-    words = "{topic}: {state}, {mapped:,} mapped, {passed_over:,} passed over, {rejected:,} rejected"
+    words = (
+        "{topic}: {state}, {mapped:,} mapped, {passed_over:,} passed over, {rejected:,} rejected"
+    )
     words += "" if topic["lag"] is None else ", {lag:,} waiting"
     words += ", {unjoined:,} orders not joined" if topic["unjoined"] else ""
     return words.format_map(topic)

@@ -87,7 +87,9 @@ def up(
 
 
 def run(
-    role: Annotated[Literal["api", "mapper", "consumer", "miner"], typer.Argument(help="The role to run.")],
+    role: Annotated[
+        Literal["api", "mapper", "consumer", "miner"], typer.Argument(help="The role to run.")
+    ],
     host: HostOption = None,
     port: PortOption = None,
 ) -> None:

@@ -64,7 +64,8 @@ class MappedPartition:
                 self.reject(now, "over_limit", detail, record.offset)
         for update in mapped.updates:
             output.updates.append((time, record.offset, update))
-        output.parts += mapped.parts
+        for part in mapped.parts:
+            output.parts.append(part._replace(version=part.version + self._later))
         for fault in mapped.faults:
             self.reject(now, "unmappable", fault, record.offset)
         if mapped.events or mapped.updates or mapped.parts:

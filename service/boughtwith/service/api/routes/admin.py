@@ -18,10 +18,10 @@ from boughtwith.service.status.history import as_history
 from boughtwith.service.status.models import History, Status
 from boughtwith.service.status.status import ask_log, read_status
 from boughtwith.service.status.topics import mapped_topics
-from boughtwith.service.store.mapped_topics import reread
 from boughtwith.service.store.changes import note_change
 from boughtwith.service.store.health.history import read_readings
 from boughtwith.service.store.health.runs import is_miner_running
+from boughtwith.service.store.mapped_topics import reread
 from boughtwith.service.store.rules.jobs import OVERRULED, Job, add_job, read_job
 from boughtwith.service.store.rules.rollback import roll_back
 from boughtwith.service.store.rules.versions import live_version

@@ -63,7 +63,9 @@ def dead_letters(
     found.sort(key=lambda one: one[2].at, reverse=True)
     response.headers["X-Total-Count"] = str(len(found))
     return [
-        Rejected(topic=topic, partition=partition, remedy=_REMEDIES[letter.reason], **asdict(letter))
+        Rejected(
+            topic=topic, partition=partition, remedy=_REMEDIES[letter.reason], **asdict(letter)
+        )
         for topic, partition, letter in found[:limit]
     ]
 
