@@ -1,5 +1,6 @@
 import random
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,8 @@ from tests.shared_data import data_set
 def orders_file(request, tmp_path):
     if request.param == "online_retail":
         return data_set("online_retail.csv.gz")
+    if request.param != "generated":
+        return Path(request.param).resolve()
     rng, start = random.Random(2), datetime(2024, 1, 1, tzinfo=UTC)
     lines = [
         f"A{order},p{int(rng.paretovariate(0.7)) % 80},{start + timedelta(minutes=7 * order)}\n"

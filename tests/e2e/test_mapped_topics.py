@@ -1,9 +1,13 @@
-"""A company's orders give the rules of an import in every format, with the mapper killed."""
+"""A company's orders give the rules of an import in every format, with the mapper killed.
+
+Set ORDERS_FILE to a file's path to use its orders.
+"""
 
 import os
 import signal
 from contextlib import closing
 
+import pytest
 from kafka import KafkaProducer
 
 from boughtwith.miner.files import read_orders
@@ -18,6 +22,7 @@ from tests.stored import stored_rules
 from tests.waiting import eventually
 
 
+@pytest.mark.parametrize("orders_file", [os.environ.get("ORDERS_FILE", "generated")], indirect=True)
 def test_each_format_gives_the_rules_of_an_import(orders_file, tmp_path, settings, kafka_brokers):
     user = User(
         tmp_path / "home",

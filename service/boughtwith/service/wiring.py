@@ -21,7 +21,7 @@ from boughtwith.service.event_log import open_log
 from boughtwith.service.event_log.kafka.upgrade import refuse_to_switch_topic
 from boughtwith.service.settings import Settings, variable
 from boughtwith.service.spark import require_pyspark
-from boughtwith.service.status.heartbeat import Heartbeat
+from boughtwith.service.status.heartbeat import SILENT_SECONDS, Heartbeat
 from boughtwith.service.status.logging import start_logging
 from boughtwith.service.status.topics import mapped_topics
 from boughtwith.service.store.connection import Store
@@ -136,7 +136,8 @@ def engine_for(settings: Settings) -> "OpenEngine":
 
 
 def _run_loop(role: Literal["mapper", "consumer", "miner"], settings: Settings) -> None:
-    stop, heartbeat = threading.Event(), Heartbeat()
+    stop = threading.Event()
+    heartbeat = Heartbeat(silent_seconds=settings.stretched(SILENT_SECONDS))
     for number in (signal.SIGINT, signal.SIGTERM):
         # Another thread sets the event, since the interrupted one may hold the event's lock.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())

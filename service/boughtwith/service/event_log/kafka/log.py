@@ -13,10 +13,10 @@ from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.event_log.interface import Description, Reader
 from boughtwith.service.event_log.kafka.batches import Delivery, send_batches
 from boughtwith.service.event_log.kafka.clients import (
-    REPLY_MS,
     Producer,
     SharedClient,
     connect,
+    reply_ms,
 )
 from boughtwith.service.event_log.kafka.reader import KafkaReader
 from boughtwith.service.event_log.kafka.routing import Routing
@@ -44,7 +44,7 @@ class KafkaLog:
         size = sum(len(value) for _, value in events)
         with self._room_for(size), self._producer.use() as producer:
             deliveries = send_batches(producer, self._topic.name, self._routed(events))
-            _wait_for(deliveries, producer)
+            _wait_for(deliveries, producer, self._settings.stretched(APPEND_SECONDS))
 
     def describe(self) -> Description:
         return self._topic.describe()
@@ -87,7 +87,7 @@ class KafkaLog:
             acks="all",
             enable_idempotence=True,
             allow_auto_create_topics=False,
-            max_block_ms=REPLY_MS,
+            max_block_ms=reply_ms(self._settings),
             batch_size=256 * 1024,
             compression_type="lz4",
             metrics_enabled=False,
@@ -107,13 +107,13 @@ class KafkaLog:
                 self._unsent_bytes -= size
 
 
-def _wait_for(deliveries: list[Delivery], producer: Any) -> None:
-    deadline = time.monotonic() + APPEND_SECONDS
+def _wait_for(deliveries: list[Delivery], producer: Any, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
     for delivery in deliveries:
         while not delivery.result.is_done:
             if producer.is_throttled():
-                deadline = time.monotonic() + APPEND_SECONDS
+                deadline = time.monotonic() + seconds
             elif time.monotonic() > deadline:
-                raise TimeoutError(f"Timeout after {APPEND_SECONDS} s without a confirmation")
+                raise TimeoutError(f"Timeout after {seconds:g} s without a confirmation")
             delivery.result.wait(0.1)
         delivery.raise_any_failure()

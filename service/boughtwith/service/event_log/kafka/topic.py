@@ -10,7 +10,7 @@ from kafka.admin import ConfigResource, ConfigResourceType
 
 from boughtwith.service.domain.errors import PermanentError, SettingsError, UnavailableError
 from boughtwith.service.event_log.interface import Description
-from boughtwith.service.event_log.kafka.clients import REPLY_MS, SharedClient, connect
+from boughtwith.service.event_log.kafka.clients import SharedClient, connect, reply_ms
 from boughtwith.service.event_log.kafka.upgrade import refuse_to_switch_topic
 from boughtwith.service.settings import Settings
 from boughtwith.service.store.connection import Store
@@ -117,7 +117,10 @@ class OwnTopic(Topic):
         wanted = ConfigResource(ConfigResourceType.TOPIC, self.name, {_POLICY: None})
         with self._admin.use() as admin:
             self._describe(admin)
-            found = admin.describe_configs([wanted], config_filter="all")
+            try:
+                found = admin.describe_configs([wanted], config_filter="all")
+            except errors.IncompatibleBrokerVersion:  # Not all that speak Kafka have this call.
+                return None
         policy: str | None = found["topic"][self.name].get(_POLICY, {}).get("value")
         return policy
 
@@ -125,4 +128,4 @@ class OwnTopic(Topic):
         new = {"num_partitions": NEW_TOPIC_PARTITIONS, "configs": {_POLICY: "delete"}}
         with suppress(errors.TopicAlreadyExistsError):  # another copy was first
             admin.create_topics({self.name: new})
-        admin.wait_for_topics([self.name], REPLY_MS)
+        admin.wait_for_topics([self.name], reply_ms(self._settings))
