@@ -13,7 +13,7 @@ from boughtwith.service.domain.progress import MappedProgress
 from boughtwith.service.mapper import waiting
 from boughtwith.service.store.catalog import read_entry
 from boughtwith.service.store.connection import Store
-from boughtwith.service.store.mapped_topics import OwnedOffsets
+from boughtwith.service.store.mapped_topics import OwnedOffsets, note_ends
 from tests.serializers import MAPPING, order, serialized
 from tests.servers.kafka import create_topic
 from tests.servers.registry import Registry
@@ -246,3 +246,14 @@ def test_a_mapper_that_lost_its_partition_stores_nothing(settings):
         with pytest.raises(FencedError):
             first.write(MappedProgress(next_offset=3), [])
         assert OwnedOffsets(store, "orders", 0).progress.next_offset == 7
+
+
+def test_the_first_scheduled_rules_wait_for_a_topics_backlog(company):
+    with company.served(mappers=0, remine_interval=0.05) as service:
+        note_ends(service.store, company.topic, "id", {0: 5})
+        service.sell(["ab"] * 5)
+        eventually(lambda: service.status()["events"]["accepted"] == 5)
+        time.sleep(0.5)  # Ten scheduled runs would have come.
+        assert service.status()["version"] is None
+        OwnedOffsets(service.store, company.topic, 0).write(MappedProgress("id", 5), [])
+        eventually(lambda: service.status()["baskets"] == 5)

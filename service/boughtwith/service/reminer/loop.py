@@ -10,6 +10,7 @@ from boughtwith.service.reminer.engines import LocalEngine, OpenEngine
 from boughtwith.service.reminer.runner import Runner
 from boughtwith.service.settings import Settings
 from boughtwith.service.status.heartbeat import Heartbeat
+from boughtwith.service.status.topics import mapped_topics, topic_status
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.histories import drop_histories
 from boughtwith.service.store.lease import Lease
@@ -72,7 +73,7 @@ class Leader:
         open_engine: OpenEngine = LocalEngine,
     ) -> None:
         """Nothing is mined on schedule until the offsets before `backlog` have been consumed."""
-        self._backlog = backlog
+        self._backlog, self._topics = backlog, mapped_topics(settings)
         self._heartbeat = heartbeat or Heartbeat()
         self._interval, self._store, self._lease = settings.remine_interval, store, lease
         self._runner = Runner(settings, store, lease, self._heartbeat, open_engine(settings, store))
@@ -112,7 +113,11 @@ class Leader:
         """If Redis came back older or empty, rules from half the replay would be a step back."""
         if self._backlog and not unread(read_progress(self._store), self._backlog):
             self._backlog = {}
-        return not self._backlog
+        if self._backlog:
+            return False
+        topics = (topic_status(self._store, name) for name in self._topics)
+        is_filling = any(topic.lag and topic.state == "reading" for topic in topics)
+        return not is_filling or bool(versions.live_version(self._store))
 
     def _ready_jobs(self) -> list[Job]:
         """A job is ready once the consumer has stored every event from before its request."""
