@@ -72,7 +72,8 @@ class SecureKafkaServer(KafkaServer):
     def command(self) -> list[str | Path]:
         java, *arguments = super().command()
         allowed = f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={self._issuer_keys.as_uri()}"
-        return [java, allowed, *arguments]
+        decisions = "-Dorg.slf4j.simpleLogger.log.kafka.authorizer.logger=debug"
+        return [java, allowed, decisions, *arguments]
 
     def oauth_settings(self, client: str = USERNAME) -> dict[str, str]:
         return {
