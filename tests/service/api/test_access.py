@@ -24,7 +24,7 @@ def calls(method, paths, prefix="/v1/admin/"):
 
 
 IMPORTING = calls("POST", "imports imports/{import_id}/done", "/v1/")
-INGESTING = IMPORTING | calls("POST", "events webhooks/segment", "/v1/")
+INGESTING = IMPORTING | calls("POST", "events webhooks/segment webhooks/mapped/{name}", "/v1/")
 MERCHANDISING = (
     IMPORTING
     | calls("GET", "me status history results changes catalog/{item} export imports imports/items")

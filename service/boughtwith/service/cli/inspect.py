@@ -1,16 +1,22 @@
-"""`boughtwith inspect`: a first look at order files, with no server."""
+"""`boughtwith inspect`: a first look at order files or a Kafka topic, with no server."""
 
+import functools
 import json
+import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.service.cli.file_options import FilesArgument, read_files, with_file_options
-from boughtwith.service.cli.options import FormatOption
+from boughtwith.service.cli.options import Command, FormatOption, with_signature
 from boughtwith.service.cli.terminal import out, printable, show_table
 
 if TYPE_CHECKING:
@@ -18,8 +24,47 @@ if TYPE_CHECKING:
 
 BAR_WIDTH = 30
 ITEMS_SHOWN_OF_A_BASKET = 8
+_KAFKA = "kafka://"
+_MAPPING = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="With a topic: try this mapping, and propose none."),
+]
+_FOR_TOPICS = ("context", "files", "sample", "format")
 
 
+def _topic_in(source: str) -> str | None:
+    """A bare name is a topic if brokers are set, and no file has that name."""
+    if source.startswith(_KAFKA):
+        return source.removeprefix(_KAFKA)
+    is_name = re.fullmatch(r"\w[\w.-]*", source) and not Path(source).exists()
+    return source if is_name and os.environ.get("BOUGHTWITH_KAFKA_BROKERS") else None
+
+
+def _with_topics(command: Command) -> Command:
+    own = signature(command).parameters
+
+    @functools.wraps(command)
+    def either(mapping: Path | None, **arguments: Any) -> None:
+        first, *others = arguments["files"]
+        if (topic := _topic_in(first)) is None:
+            if mapping:
+                raise InputError("--mapping goes with a topic: kafka://HOST:PORT/TOPIC.")
+            return command(**arguments)
+        of_files = (name for name in own if name not in _FOR_TOPICS)
+        if others or any(arguments[name] not in (own[name].default, []) for name in of_files):
+            raise InputError(
+                f"{first} is no file. A topic goes alone, with only --mapping, --sample and --format."
+            )
+        from boughtwith.service.cli.inspect_topic import inspect_topic
+
+        is_json = arguments["format"] == "json"
+        return inspect_topic(topic, mapping, arguments["sample"], as_json=is_json)
+
+    mapping = Parameter("mapping", Parameter.KEYWORD_ONLY, default=None, annotation=_MAPPING)
+    return with_signature(either, [*own.values(), mapping])
+
+
+@_with_topics
 @with_file_options
 def inspect(
     files: FilesArgument,
@@ -36,6 +81,8 @@ def inspect(
     """Describe order files: basket sizes, common items and slow movers. Needs no server.
 
     Example: boughtwith inspect orders.csv
+
+    For kafka://HOST:PORT/TOPIC, propose a mapping and show its events. Nothing is stored.
     """
     from boughtwith.miner.summary import summarise
 

@@ -1,0 +1,47 @@
+"""Reads a topic's newest records. It joins no group and commits nothing."""
+
+import time
+from contextlib import closing
+from typing import Any
+
+from kafka import KafkaConsumer, TopicPartition
+
+from boughtwith.miner.errors import InputError
+from boughtwith.service.domain.errors import UnavailableError
+from boughtwith.service.event_log.kafka.clients import as_unavailable, connect
+from boughtwith.service.settings import Settings
+
+_PATIENCE_SECONDS = 30
+
+
+def sample_topic(settings: Settings, topic: str, count: int) -> list[Any]:
+    """About `count` of kafka-python's records, shared between the partitions, each in order."""
+    config = {
+        "group_id": None,
+        "enable_auto_commit": False,
+        "allow_auto_create_topics": False,
+        "auto_offset_reset": "earliest",
+        "isolation_level": "read_committed",
+        "fetch_max_wait_ms": 100,
+    }
+    with as_unavailable(settings), closing(connect(KafkaConsumer, settings, **config)) as consumer:
+        if topic not in consumer.topics():
+            raise InputError(
+                f"Kafka at {settings.kafka_brokers} has no topic {topic}, or we may not read it."
+            )
+        partitions = [TopicPartition(topic, n) for n in consumer.partitions_for_topic(topic)]
+        starts, ends = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
+        if not (unread := [one for one in partitions if starts[one] < ends[one]]):
+            return []
+        consumer.assign(unread)
+        for one in unread:
+            # With two at least, since a transaction's marker takes an offset too.
+            consumer.seek(one, max(starts[one], ends[one] - max(count // len(unread), 2)))
+        records: list[Any] = []
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while any(consumer.position(one) < ends[one] for one in unread):
+            if time.monotonic() > deadline:
+                raise UnavailableError(f"Reading {topic} took over {_PATIENCE_SECONDS} s.")
+            for one, its in consumer.poll(200).items():
+                records += [record for record in its if record.offset < ends[one]]
+        return sorted(records, key=lambda record: (record.partition, record.offset))
