@@ -11,6 +11,7 @@ from boughtwith.service.domain.order_parts import HEADER, LINE, REMOVED, WITHDRA
 from boughtwith.service.histories.keeper import Keeper
 from boughtwith.service.settings import Settings
 from boughtwith.service.store.connection import Store
+from boughtwith.service.store.lease import Lease
 from boughtwith.service.store.order_parts import join
 
 NOW = 1.7e9
@@ -49,7 +50,12 @@ def test_an_order_whose_last_line_is_deleted_is_removed(store: Store) -> None:
     assert baskets(store, Part("1a", None, NOW + 1, REMOVED, {})) == {"1": None}
 
 
-def test_processes_that_join_at_once_lose_no_line(settings: Settings, store: Store) -> None:
+@pytest.mark.parametrize("turn_ms", [1, 3_000])
+def test_processes_that_join_at_once_lose_no_line(
+    settings: Settings, store: Store, monkeypatch: pytest.MonkeyPatch, turn_ms: int
+) -> None:
+    monkeypatch.setattr("boughtwith.service.store.order_parts._TURN_MS", turn_ms)
+
     def add(prefix: str) -> list[Any]:
         own = Store(settings)
         events = [join(own, [line(1, f"{prefix}{n}")], None).events[0] for n in range(30)]
@@ -111,10 +117,11 @@ def test_only_a_customers_digest_is_kept_and_only_until_they_are_forgotten(
     assert int(event["customer_digest"], 16) == key.digest("ada")
     assert b"customer" not in store.call("HGET", keys.orders, "1")
 
-    assert (lease := take_lease(store, store.keys.keeper_lease))
+    assert (lease := Lease.take(store, store.keys.keeper_lease))
     store.call("SADD", store.keys.partitions, 0)
     store.call("SADD", store.keys.partition(0).forgotten, key.digest("ada"))
     Keeper(settings, key, store, lease).erase_forgotten()
+    lease.release()
     assert store.call("HKEYS", keys.buyers) == [b"2"]
     [event] = join(store, [header(1, customer_id="ada")._replace(version=NOW + 1)], key).events
     assert "customer_digest" not in event

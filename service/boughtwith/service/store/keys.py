@@ -76,6 +76,8 @@ class OrderPartKeys(NamedTuple):
     """Hash: order id to its customer's digest."""
     bought: str
     """Sorted set: each of those digests, followed by its order's id."""
+    turn: str
+    """Exists while a mapper joins."""
 
 
 class VersionKeys(NamedTuple):
@@ -118,7 +120,8 @@ class Keys:
         self.last_request = f"{rules}:last-request"
         self.overruled_jobs = f"{rules}:overruled-jobs"
 
-        parts = f"{namespace}:{{mapper}}:parts"
+        # So do the rows of orders, with the mapper's offsets.
+        parts = f"{namespace}:{{p0}}:parts"
         self.order_parts = OrderPartKeys(*(f"{parts}:{name}" for name in OrderPartKeys._fields))
 
         self._catalog = catalog = f"{namespace}:{{catalog}}"

@@ -1,5 +1,6 @@
 """The rows of recent orders, kept so that a change to one row can be told as the whole order."""
 
+import time
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
@@ -12,6 +13,8 @@ from boughtwith.service.store.connection import Store
 
 _CLASSES = ("placed", "waiting")
 """Each has its own limit, so that one table's snapshot can't push out the other's."""
+_TURN_MS = 3_000
+_WAIT_SECONDS = 0.005
 _SLICE = 2_000
 _LET_GO_AT_ONCE = 200
 
@@ -67,10 +70,14 @@ def join(store: Store, parts: Sequence[Part], key: CustomerKey | None) -> Joined
         return Joined()
     parts = [part._replace(fields=dict(digested(part.fields, key))) for part in parts]
     buyers = [part.fields.pop("customer_digest", "") for part in parts]
+    # Without turns, a stream of small batches could make a large one start again for ever.
+    while not store.call("SET", turn := store.keys.order_parts.turn, 1, "NX", "PX", _TURN_MS):
+        time.sleep(_WAIT_SECONDS)
     while (joined := _Write(store).join(parts, buyers)) is None:
         pass
     while dropped := _Write(store).let_go_of_oldest():
         joined.dropped += dropped
+    store.call("DEL", turn)
     return joined
 
 
@@ -170,8 +177,8 @@ class _Write:
     def _read(self, order_ids: Iterable[str]) -> None:
         new = list(set(order_ids) - self._read_orders.keys())
         for order_id, text in self._get(self._keys.orders, new):
-            rows, changes, time = from_json(text)
-            order = Order({name: tuple(row) for name, row in rows.items()}, changes, time)
+            rows, changes, placed_at = from_json(text)
+            order = Order({name: tuple(row) for name, row in rows.items()}, changes, placed_at)
             self._assembly.orders[order_id] = order
             self._read_orders[order_id] = _class_of(order), len(rows)
 
