@@ -18,6 +18,20 @@ class PartitionKeys(NamedTuple):
     """Stream of the chunks that the joiner has yet to save."""
 
 
+class TopicKeys(NamedTuple):
+    owners: str
+    """Hash: partition to its owner's token."""
+    progress: str
+    """Hash: partition to JSON."""
+    dead_letters: str
+    """List of JSON, newest first."""
+    rereads: str
+    ends: str
+    """JSON: the topic's id and end offsets. It expires unless a mapper renews it."""
+    problem: str
+    """Why reading is paused. It expires too."""
+
+
 class ProofKeys(NamedTuple):
     state: str
     """Hash: the running `test`, its `share`, when a worker of it was last `heard`, and counts."""
@@ -62,6 +76,8 @@ class OrderPartKeys(NamedTuple):
     """Hash: order id to its customer's digest."""
     bought: str
     """Sorted set: each of those digests, followed by its order's id."""
+    turn: str
+    """Exists while a mapper joins."""
 
 
 class VersionKeys(NamedTuple):
@@ -104,13 +120,15 @@ class Keys:
         self.last_request = f"{rules}:last-request"
         self.overruled_jobs = f"{rules}:overruled-jobs"
 
-        parts = f"{namespace}:{{mapper}}:parts"
+        # So do the rows of orders, with the mapper's offsets.
+        parts = f"{namespace}:{{p0}}:parts"
         self.order_parts = OrderPartKeys(*(f"{parts}:{name}" for name in OrderPartKeys._fields))
 
         self._catalog = catalog = f"{namespace}:{{catalog}}"
         self.catalog_entries = f"{catalog}:entries"
         self.catalog_changes = f"{catalog}:changes"
         self.catalog_revision = f"{catalog}:revision"
+        self.catalog_marks = f"{catalog}:marks"
         self.change_list = f"{catalog}:change-list"
         self.change_index = f"{catalog}:change-index"
         self.change_counts = f"{catalog}:change-counts"
@@ -131,6 +149,11 @@ class Keys:
         return PartitionKeys(
             *(f"{start}:{name.replace('_', '-')}" for name in PartitionKeys._fields)
         )
+
+    def topic(self, topic: str) -> TopicKeys:
+        """They share the stream's hash tag, so that a failover keeps offsets and events in step."""
+        start = f"{self._namespace}:{{p0}}:topic:{topic}"
+        return TopicKeys(*(f"{start}:{name.replace('_', '-')}" for name in TopicKeys._fields))
 
     def version(self, version: str) -> VersionKeys:
         return VersionKeys(*(f"{self._rules}:{version}:{name}" for name in VersionKeys._fields))
