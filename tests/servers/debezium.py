@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from boughtwith.service.programs import find_java
+from tests.servers.apicurio import ApicurioServer
 from tests.servers.kafka import QUICK_START, find_jars
 from tests.servers.postgres import PostgresServer
 from tests.servers.process import HOST, Server
@@ -19,6 +20,23 @@ FLATTENED = {
     "transforms": "flatten",
     "transforms.flatten.type": "io.debezium.transforms.ExtractNewRecordState",
 }
+
+
+def as_avro(registry: ApicurioServer) -> dict[str, str]:
+    """Apicurio's converter, with Confluent's framing."""
+    options = {
+        "": "io.apicurio.registry.utils.converter.AvroConverter",
+        ".apicurio.registry.url": registry.own_url,
+        ".apicurio.registry.auto-register": "true",
+        ".apicurio.registry.as-confluent": "true",
+        ".apicurio.registry.use-id": "contentId",
+        ".apicurio.registry.headers.enabled": "false",
+    }
+    return {"schema.name.adjustment.mode": "avro"} | {
+        f"{side}.converter{name}": value
+        for side in ("key", "value")
+        for name, value in options.items()
+    }
 
 
 class DebeziumServer(Server):

@@ -1,4 +1,4 @@
-<!-- The jars of Kafka Connect with Debezium's PostgreSQL connector. -->
+<!-- The jars of Kafka Connect with Debezium's PostgreSQL connector and an Avro converter. -->
 <project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>boughtwith</groupId>
@@ -15,6 +15,17 @@
       <groupId>io.debezium</groupId>
       <artifactId>debezium-connector-postgres</artifactId>
       <version>3.7.1.Final</version>
+    </dependency>
+    <dependency>
+      <groupId>io.apicurio</groupId>
+      <artifactId>apicurio-registry-utils-converter</artifactId>
+      <version>2.3.1.Final</version>
+      <exclusions>
+        <exclusion>
+          <groupId>io.apicurio</groupId>
+          <artifactId>apicurio-registry-serdes-jsonschema-serde</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

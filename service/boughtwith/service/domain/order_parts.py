@@ -143,10 +143,11 @@ class Assembly:
                 return f"an order may have {limits.ORDER_ROWS:,} rows, deleted ones included"
             places.append(part.order)
         fault = None if places else part.if_unknown
+        gone = WITHDRAWN if part.role == WITHDRAWN else REMOVED
         for order_id in places:
             order = touched[order_id] = self.orders[order_id]
             if order_id != part.order:
-                order.change(part.row, part.version, REMOVED, {})
+                order.change(part.row, part.version, gone, {})
                 continue
             fields = part.fields
             if part.is_partial and part.row in order.rows:

@@ -82,10 +82,10 @@ def parse_webhook(
 ) -> Delivery:
     def read(payload: Any) -> Mapped:
         if not (draft := translate(payload, item_id)):
-            return Mapped([], [], [])
+            return Mapped([], [], [], [])
         drafts = draft, *draft.get(ALSO, ())
         events = [EVENT.validate_python(one, context=key) for one in drafts]
-        return Mapped(events, draft.get(NOTES, []), [])
+        return Mapped(events, draft.get(NOTES, []), [], [])
 
     return parse_delivery(body, read, key)
 
