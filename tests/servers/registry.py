@@ -6,6 +6,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
+from uuid import UUID
 
 from tests.servers.process import HOST, free_port
 
@@ -54,6 +55,8 @@ class Registry:
         match path:
             case ["schemas", "ids", number] if int(number) > 0:
                 return self._schemas[int(number) - 1]
+            case ["schemas", "guids", guid]:
+                return self._schemas[UUID(guid).int - 1]
             case ["subjects", subject, "versions"] if schema:
                 return self.register(subject, schema)
             case ["subjects", subject, "versions", version]:
@@ -65,7 +68,8 @@ class Registry:
 
     def _version(self, subject: str, version: int) -> dict[str, Any]:
         number = self._subjects[subject][version - 1]
-        return {"subject": subject, "version": version, "id": number, **self._schemas[number - 1]}
+        ids = {"id": number, "guid": str(UUID(int=number))}
+        return {"subject": subject, "version": version, **ids, **self._schemas[number - 1]}
 
 
 def _handler(registry: Registry) -> type[BaseHTTPRequestHandler]:

@@ -5,6 +5,7 @@ import sys
 from contextlib import closing
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from functools import cache
 from uuid import UUID
 
 import pytest
@@ -57,12 +58,14 @@ message_type { name: "Events" nested_type { name: "Other" } nested_type { name: 
 """
 
 
-def message_class(name):
+@cache
+def messages():
     pool = descriptor_pool.Default()
     assert all((money_pb2, timestamp_pb2, wrappers_pb2))  # Importing put them in the pool.
     for text in (LINE_PROTO % decimal_pb2.DESCRIPTOR.name, ORDER_PROTO):
         pool.AddSerializedFile(text_format.Parse(text, FileDescriptorProto()).SerializeToString())
-    return GetMessageClass(pool.FindMessageTypeByName(name))
+    names = "shop.Events.Order", "shop.Ping"
+    return [GetMessageClass(pool.FindMessageTypeByName(name)) for name in names]
 
 
 def record_of(name="Order", **fields):
@@ -138,7 +141,7 @@ def test_avro_follows_references_also_from_a_union(client, decoder):
 
 
 def test_protobuf_has_the_names_of_its_proto_file(client, decoder, conf):
-    order = message_class("shop.Events.Order")
+    order, ping = messages()
     line = {
         "product_id": 2**60 + 1,
         "price": {"value": b"\x01\x5e", "scale": 2},
@@ -157,7 +160,6 @@ def test_protobuf_has_the_names_of_its_proto_file(client, decoder, conf):
     }
     empty = decoder.value(*written(serializer, order()))
     assert list(empty.values()) == [0, "OPEN", None, [], None, {}]
-    ping = message_class("shop.Ping")
     sent = written(ProtobufSerializer(ping, client, conf), ping(order_id="a"))
     assert decoder.value(*sent) == {"order_id": "a"}
 

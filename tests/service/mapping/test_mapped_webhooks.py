@@ -70,5 +70,6 @@ def test_cloud_events_come_in_every_mode_with_the_ingest_token(settings):
         receipt = post(placed[2:] + others).json()
         assert (receipt["accepted"], receipt["unreadable"]) == (4, 1)
         assert receipt["detail"].startswith("source 1: items")
-        assert shop.remine()["baskets"] == 3
+        shop.remine()
+        assert shop.status()["baskets"] == 3
         assert shop.admin("GET", "catalog/cup")["available"] is False

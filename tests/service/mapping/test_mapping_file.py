@@ -61,10 +61,13 @@ def test_each_source_of_a_topic_takes_its_own_records():
 @pytest.mark.parametrize(
     ("kind", "fields"),
     [
-        ("item_added", {"cart_id": "c", "item": "tea", "quantity": 2, "id": "e", "time": 5}),
-        ("item_removed", {"cart_id": "c", "item": "tea", "time": 5}),
-        ("cart_updated", {"cart_id": "c", "items": [], "time": 5}),
-        ("checkout", {"cart_id": "c", "time": 5, "total": 3, "currency": "EUR", "updated_at": 9}),
+        ("item_added", {"cart_id": "c", "item": "tea", "quantity": 2, "id": "e", "time": 1e9}),
+        ("item_removed", {"cart_id": "c", "item": "tea", "time": 1e9}),
+        ("cart_updated", {"cart_id": "c", "items": [], "time": 1e9}),
+        (
+            "checkout",
+            {"cart_id": "c", "time": 1e9, "total": 3, "currency": "EUR", "updated_at": 2e9},
+        ),
         ("customer_forgotten", {"customer_id": "u"}),
     ],
 )

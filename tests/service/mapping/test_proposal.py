@@ -64,3 +64,9 @@ def test_a_record_for_each_line_is_read_as_rows():
 def test_an_unknown_shape_lists_its_fields():
     with pytest.raises(InputError, match=r"'celsius', 'place\.room'.*--mapping"):
         propose("orders", [{"celsius": 3, "place": {"room": "a"}}])
+
+
+def test_a_changed_row_with_a_status_that_the_sample_lacks_stays_an_order():
+    rows = [{"id": 1, "status": status, "items": ["tea"]} for status in ("paid", "pending")]
+    [table] = tomllib.loads(propose("orders", rows, are_changes=True))["source"]
+    assert table["where"] == "status != 'cancelled' && status != 'pending'"

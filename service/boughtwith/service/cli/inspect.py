@@ -53,7 +53,7 @@ def _with_topics(command: Command) -> Command:
         of_files = (name for name in own if name not in _FOR_TOPICS)
         if others or any(arguments[name] not in (own[name].default, []) for name in of_files):
             raise InputError(
-                f"{first} is no file. A topic goes alone, with only --mapping, --sample and --format."
+                f"{first} is no file, and a topic goes with only --mapping, --sample and --format."
             )
         from boughtwith.service.cli.inspect_topic import inspect_topic
 

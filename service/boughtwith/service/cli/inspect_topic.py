@@ -7,7 +7,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from boughtwith.service.mapping.debezium import row_change, unwrapped
 from pydantic_core import to_json
 
 from boughtwith.miner.errors import InputError
@@ -15,6 +14,7 @@ from boughtwith.miner.files.report import counted
 from boughtwith.service.cli.terminal import printable, spinner
 from boughtwith.service.domain.order_parts import assembled
 from boughtwith.service.event_log.kafka.sampling import sample_topic
+from boughtwith.service.mapping.debezium import row_change, unwrapped
 from boughtwith.service.mapping.file import load_mapping, parse_mapping
 from boughtwith.service.mapping.formats.decoder import Decoder, UnreadableError
 from boughtwith.service.mapping.proposal import propose
@@ -24,6 +24,7 @@ from boughtwith.service.settings import load_settings, variable
 
 RECORDS = 1_000
 _CAUSES_SHOWN = 5
+_NEEDS_LINES = "\n# These orders have no items. Add what inspect proposes for their lines' topic."
 
 
 def inspect_topic(address: str, mapping: Path | None, shown: int, *, as_json: bool) -> None:
@@ -43,7 +44,12 @@ def inspect_topic(address: str, mapping: Path | None, shown: int, *, as_json: bo
         raise InputError(f"The topic {topic} holds no records.")
     with closing(Decoder.from_settings(settings)) as decoder:
         text = "" if mapping else _proposal(topic, records, decoder)
-        translator = Translator(sources or parse_mapping(text), decoder, settings.customer_key())
+        try:
+            sources = sources or parse_mapping(text)
+        except ValueError:  # Only a table of orders can't stand alone.
+            print(json.dumps({"mapping": text}) if as_json else text + _NEEDS_LINES)
+            return
+        translator = Translator(sources, decoder, settings.customer_key())
         outcome = _tried(translator, records, shown)
     if as_json:
         print(to_json({"mapping": text or None, **outcome}, indent=2).decode())
@@ -78,10 +84,11 @@ def _tried(translator: Translator, records: Sequence[Any], shown: int) -> dict[s
         for it in records
     ]
     events = [event for mapped in results for event in mapped.events]
-    events += assembled([part for mapped in results for part in mapped.parts])
+    events += assembled(parts := [part for mapped in results for part in mapped.parts])
     updates = [update for mapped in results for update in mapped.updates]
     return {
         "records": len(records),
+        "rows": len(parts),
         "passed_over": sum(not any(mapped) for mapped in results),
         "counts": Counter([*(event["type"] for event in events), *["catalog"] * len(updates)]),
         "faults": dict(Counter(cause for it in results for cause in it.faults).most_common()),
@@ -98,6 +105,8 @@ def _showable(event: Any) -> dict[str, Any]:
 
 def _in_words(outcome: dict[str, Any]) -> list[str]:
     made = ", ".join(f"{count:,} {kind}" for kind, count in outcome["counts"].items())
+    if outcome["rows"]:
+        made = f"{counted(outcome['rows'], 'row')} of orders, which alone give {made or 'no event'}"
     faults = outcome["faults"]
     return [
         f"From the newest {counted(outcome['records'], 'record')}: {made or 'no event'}. "

@@ -15,7 +15,7 @@ from boughtwith.miner.files.nested import Keys, leaves
 from boughtwith.miner.files.values import says_cancelled, says_unpaid
 from boughtwith.service.mapping.sources import CATALOG, KEY
 
-_Table = dict[str, str | bool | None]
+_Table = dict[str, str | None]
 _CART = ["cartid", "basketid", "carttoken"]
 _ORDER = [name for name in usual.ORDER if name not in _CART]
 _OWN_ID = ["number", "id", "uuid", "reference"]
@@ -94,17 +94,16 @@ def propose(topic: str, records: Sequence[Any], *, are_changes: bool = False) ->
     item, order = fields.path(usual.ITEM), fields.path(_ORDER, home)
     own_id, cart = fields.path(_OWN_ID, home), fields.path(_CART, home)
     of_line: _Table = {"item": item, "quantity": fields.path(usual.QUANTITY)}
-    rows: _Table = {"rows": not are_changes}
     if items and ((named := order or own_id or _key(fields)) or cart):
-        tables = _orders(fields, home, named, {"cart_id": cart, "items": items})
+        tables = _orders(fields, home, named, {"cart_id": cart, "items": items}, are_changes)
     elif item and order:
         line = {**of_line, "price": fields.path(usual.PRICE), "time": fields.path(_TIME)}
-        tables = [{"type": "checkout", **rows, "order_id": order, **line}]
+        tables = [{"type": "checkout", "order_id": order, **line}]
     elif item and cart:
         tables = [{"type": "item_added", "cart_id": cart, **of_line, "time": fields.path(_TIME)}]
     elif are_changes and (order or own_id) and not item and _is_order(fields):
         # The lines' table refers to an order by its primary key.
-        tables = _orders(fields, home, fields.path(["id"]) or order or own_id, {})[:1]
+        tables = _orders(fields, home, fields.path(["id"]) or order or own_id, {}, are_changes)
     elif (item or own_id) and not items and any((product := _product(fields)).values()):
         tables = [{"type": CATALOG, "item": item or own_id, **product}]
     else:
@@ -124,8 +123,10 @@ def _is_order(fields: _Fields) -> bool:
     return bool(fields.find([*_ORDER, *_TOTAL, *usual.CUSTOMER]))
 
 
-def _orders(fields: _Fields, home: Keys, order: str | None, contents: _Table) -> list[_Table]:
-    sold, cancelled = _conditions(fields, home)
+def _orders(
+    fields: _Fields, home: Keys, order: str | None, contents: _Table, are_changes: bool
+) -> list[_Table]:
+    sold, cancelled = _conditions(fields, home, are_changes)
     checkout: _Table = {
         "type": "checkout",
         "where": sold,
@@ -141,8 +142,8 @@ def _orders(fields: _Fields, home: Keys, order: str | None, contents: _Table) ->
     return [checkout, cancellation] if cancelled and order else [checkout]
 
 
-def _conditions(fields: _Fields, home: Keys) -> tuple[str | None, str | None]:
-    """For a sale and for a cancellation. A status that the sample lacks is neither."""
+def _conditions(fields: _Fields, home: Keys, are_changes: bool) -> tuple[str | None, str | None]:
+    """For a sale and for a cancellation."""
     if not (keys := fields.find(_STATUS, home)):
         return None, None
     seen = sorted({value for value in fields.values[keys] if type(value) is str})
@@ -153,9 +154,11 @@ def _conditions(fields: _Fields, home: Keys) -> tuple[str | None, str | None]:
 
     cancelled, unpaid = those(says_cancelled), those(says_unpaid)
     sold = [status for status in seen if status not in cancelled + unpaid]
-    if seen and not sold:
-        return " && ".join(_tests(keys, "!=", seen)), " || ".join(_tests(keys, "==", cancelled))
-    return " || ".join(_tests(keys, "==", sold)), " || ".join(_tests(keys, "==", cancelled))
+    not_unsold = " && ".join(_tests(keys, "!=", (cancelled or ["cancelled"]) + unpaid))
+    if are_changes:  # A row that stops matching is removed, which a new status must not cause.
+        return not_unsold, None
+    is_sold = " || ".join(_tests(keys, "==", sold)) or not_unsold
+    return is_sold, " || ".join(_tests(keys, "==", cancelled))
 
 
 def _tests(keys: Keys, operator: str, texts: Iterable[str]) -> Iterable[str]:
