@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
@@ -11,6 +12,7 @@ from boughtwith.service import wiring
 from boughtwith.service.domain.errors import FencedError, UnavailableError
 from boughtwith.service.domain.progress import MappedProgress
 from boughtwith.service.mapper import waiting
+from boughtwith.service.status.heartbeat import Heartbeat
 from boughtwith.service.store.catalog import read_entry
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.mapped_topics import OwnedOffsets, note_ends
@@ -179,7 +181,12 @@ def test_cart_events_count_once_through_a_failed_write_and_an_emptied_redis(comp
 def test_two_copies_share_the_partitions_and_read_only_what_was_committed(company):
     company.create(partitions=4)
     options = {"bootstrap_servers": company.brokers, "transactional_id": company.topic}
-    with company.served(mappers=2) as service, closing(KafkaProducer(**options)) as producer:
+    with company.served(mappers=0) as service, ExitStack() as stack:
+        for heartbeat in (copies := [Heartbeat(), Heartbeat()]):
+            mapper = partial(wiring.map_topics, heartbeat=heartbeat)
+            stack.enter_context(in_thread(mapper, service.settings))
+        eventually(lambda: all(copy.active for copy in copies))
+        producer = stack.enter_context(closing(KafkaProducer(**options)))
         producer.init_transactions()
         endings = {"a": producer.abort_transaction, "b": producer.commit_transaction, "c": bool}
         for name, end in endings.items():
