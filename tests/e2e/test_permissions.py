@@ -118,11 +118,11 @@ def import_and_undo(user, shop):
     first = shop.remine()
     user.run("import", "mistake.csv")
     assert shop.remine() != first
-    assert shop.status()["live"]["baskets"] == 802
+    assert shop.status()["baskets"] == 802
     shop.admin("POST", "rollback", json={})
     user.run("import", "--undo", "last")
     shop.remine()
-    assert shop.status()["live"]["baskets"] == 800
+    assert shop.status()["baskets"] == 800
     assert shop.suggested("tea")[0] == "cup"
 
 
