@@ -207,7 +207,7 @@ def test_the_documented_rights_are_enough_for_everything(kafka, namespace, tmp_p
         earn(shop)
         forget(user, shop)
         map_a_topic(kafka, theirs, shop)
-        assert "lines[].sku" in user.run("inspect", "--topic", theirs, **signed_in("inspect"))
+        assert "lines[].sku" in user.run("inspect", theirs, **signed_in("inspect"))
         assert shop.status()["health"] != "failing"
         assert http.get("/metrics", headers=ADMIN).is_success
         shop.admin("GET", "history")
@@ -226,7 +226,7 @@ def test_a_missing_right_is_denied_and_named(kafka, namespace, tmp_path):
     create_topic(kafka.brokers, namespace, partitions=1)
     given = kafka.oauth_settings(f"{namespace}-inspect")
     variables = {variable(name): value for name, value in given.items()}
-    assert "Authorization" in User(tmp_path).refusal("inspect", "--topic", namespace, **variables)
+    assert "Authorization" in User(tmp_path).refusal("inspect", namespace, **variables)
     assert decisions(kafka, namespace, "Denied")
 
 
