@@ -164,6 +164,21 @@ def test_protobuf_has_the_names_of_its_proto_file(client, decoder, conf):
     assert decoder.value(*sent) == {"order_id": "a"}
 
 
+def test_a_registry_may_give_proto_text(registry, decoder):
+    def register(name, text, *references):
+        schema = {"schema": f'syntax = "proto3"; {text}', "schemaType": "PROTOBUF"}
+        needed = [{"name": it, "subject": it, "version": 1} for it in references]
+        return registry.register(name, schema | {"references": needed})["id"].to_bytes(5) + b"\0"
+
+    imports = 'import "google/protobuf/timestamp.proto"; import "a/line.proto";'
+    register("a/line.proto", "message Line { string sku = 1; }")
+    text = imports + "message Order { repeated Line lines = 1; google.protobuf.Timestamp at = 2; }"
+    record = register("order", text, "a/line.proto") + b"\x0a\x05\x0a\x03tea\x12\x02\x08\x01"
+    assert decoder.value(record) == {"lines": [{"sku": "tea"}], "at": 1000}
+    with pytest.raises(PermanentError, match=r"line 1.*Lime"):
+        decoder.value(register("broken", "message Order { Lime line = 1; }"))
+
+
 def test_formats_and_versions_mix_and_each_schema_is_fetched_once(registry, client, decoder, conf):
     old, new = {"id": 1}, {"note": "x", "id": 1}
     records = [

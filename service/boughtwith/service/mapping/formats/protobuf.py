@@ -1,24 +1,20 @@
 """Protobuf, with fields and enum values under their names in the .proto file."""
 
-import base64
-import re
 from collections.abc import Callable
 from functools import cache
-from importlib import import_module
 from io import BytesIO
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
-from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message_factory import GetMessageClass
 
 from boughtwith.service.mapping.formats import scalars
+from boughtwith.service.mapping.formats.proto_files import load_files
 from boughtwith.service.mapping.formats.registry import Schema
 
 _Convert = Callable[[Any], Any]
-_GOOGLES = re.compile(r"google/(protobuf|type)/\w+\.proto")
 _WRAPPERS = "google/protobuf/wrappers.proto"
 _WELL_KNOWN: dict[str, _Convert] = {
     "google.protobuf.Timestamp": lambda time: time.seconds * 1000 + time.nanos / 10**6,
@@ -34,18 +30,10 @@ _WELL_KNOWN: dict[str, _Convert] = {
 
 
 def reader(schema: Schema) -> Callable[[bytes], Any]:
-    file = _descriptor("<record>", schema.text)
-    pool, added = DescriptorPool(), set()
-
-    def add(one: FileDescriptorProto) -> None:
-        added.add(one.name)
-        for name in one.dependency:
-            if name not in added:
-                text = schema.references.get(name)
-                add(_descriptor(name, text) if text else _built_in(name))
+    *_, file = files = load_files(schema)
+    pool = DescriptorPool()
+    for one in files:
         pool.AddSerializedFile(one.SerializeToString())
-
-    add(file)
 
     @cache
     def message_class(indexes: tuple[int, ...]) -> Any:
@@ -73,28 +61,6 @@ def _varint(stream: BytesIO) -> int:
         if byte < 0x80:
             break
     return number >> 1
-
-
-def _descriptor(name: str, text: str) -> FileDescriptorProto:
-    if "{" in text or ";" in text:
-        raise ValueError("the registry gave .proto text, so it lacks `format=serialized`")
-    file = FileDescriptorProto.FromString(base64.b64decode(text))
-    file.name = name
-    return file
-
-
-def _built_in(name: str) -> FileDescriptorProto:
-    """Serializers don't register Google's files or Confluent's own."""
-    if _GOOGLES.fullmatch(name):
-        module = import_module(name.removesuffix(".proto").replace("/", ".") + "_pb2")
-        return FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb)
-    # Of Confluent's, meta.proto has only options, which reading does not need.
-    file = FileDescriptorProto(name=name, package="confluent.type", syntax="proto3")
-    if name.startswith("confluent/") and name.endswith("/decimal.proto"):
-        fields: Any = file.message_type.add(name="Decimal").field
-        fields.add(name="value", number=1, type="TYPE_BYTES", label="LABEL_OPTIONAL")
-        fields.add(name="scale", number=3, type="TYPE_INT32", label="LABEL_OPTIONAL")
-    return file
 
 
 def _for_message(descriptor: Any) -> _Convert:
