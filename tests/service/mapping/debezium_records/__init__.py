@@ -47,13 +47,14 @@ def capture(folder: Path, brokers: str) -> list[Captured]:
     """Each topic's records in the order of their partitions and offsets."""
     with PostgresServer() as database, KafkaConsumer(bootstrap_servers=brokers) as consumer:
         database.execute((FOLDER / "before.sql").read_text())
-        with DebeziumServer(folder, brokers, database, FORMS):
+        with DebeziumServer(folder, brokers, database, FORMS) as debezium:
             database.execute((FOLDER / "changes.sql").read_text())
             deadline = time.monotonic() + START_SECONDS
             while not {f"{form}.public.done" for form in FORMS} <= consumer.topics():
                 assert time.monotonic() < deadline
                 time.sleep(0.2)
-            time.sleep(1)  # The producers may still hold the records from before that table's.
+            debezium.process.terminate()  # Its producers first send what they still hold.
+            debezium.process.wait()
         topics = [name for name in consumer.topics() if re.match(r"\w+\.public\.(?!done)", name)]
         places = [TopicPartition(topic, number) for topic in topics for number in range(3)]
         consumer.assign(places)
