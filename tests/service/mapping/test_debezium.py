@@ -257,3 +257,21 @@ def test_a_local_time_that_seems_to_be_ahead_costs_no_order() -> None:
     row = {"id": 1, "skus": ["tea"], "at": (10**9 + 9 * 3600) * 10**6}
     order = standing(parts_in(plain(mapping, ({"id": 1}, {"op": "c", "after": row}))))["1"]
     assert order["time"] == pytest.approx(10**9, abs=1)
+
+
+def test_an_outboxs_other_events_remove_no_order() -> None:
+    mapping = source("t", where="kind == 'placed'", order_id="id", items="skus")
+    shipped = Captured(
+        "", "t", 0, 10**12, '"1"', '{"id": 1, "kind": "shipped"}', RECORDS[0].headers
+    )
+    assert shipped.headers
+    assert translated(mapping, "", [shipped]) == [[Mapped([], [], [], [])]]
+
+
+def test_ordinary_events_are_joined_and_those_that_do_not_match_take_nothing_back() -> None:
+    mapping = source("t", where="kind == 'placed'", order_id="id")
+    mapping += source("t", where="kind == 'line'", order_id="id", item="sku")
+    events = [{"kind": "placed"}, {"kind": "shipped"}]
+    events += [{"kind": "line", "sku": sku} for sku in ("tea", "cup")]
+    parts = parts_in(plain(mapping, *(("ada", {"id": 1} | event) for event in events)))
+    assert baskets(parts) == {"1": ["cup", "tea"]}

@@ -117,7 +117,8 @@ def test_only_a_customers_digest_is_kept_and_only_until_they_are_forgotten(
     assert int(event["customer_digest"], 16) == key.digest("ada")
     assert b"customer" not in store.call("HGET", keys.orders, "1")
 
-    assert (lease := Lease.take(store, store.keys.keeper_lease))
+    lease = Lease.take(store, store.keys.keeper_lease)
+    assert lease
     store.call("SADD", store.keys.partitions, 0)
     store.call("SADD", store.keys.partition(0).forgotten, key.digest("ada"))
     Keeper(settings, key, store, lease).erase_forgotten()

@@ -14,6 +14,8 @@ INSERT: Final = "c"
 DELETE: Final = "d"
 TRUNCATE: Final = "t"
 TOMBSTONE: Final = "tombstone"
+EVENT: Final = "event"
+"""Not a change: an ordinary record that is a part of an order, and takes nothing back."""
 _OPERATIONS = (INSERT, "r", "u", DELETE, TRUNCATE)
 _DECIMAL = "org.apache.kafka.connect.data.Decimal"
 _MOST_PLACES = 1_000
@@ -49,6 +51,8 @@ def unwrapped(value: Any) -> Any:
 
 def row_change(key: Any, value: Any, headers: Headers = (), is_row: bool = False) -> Change | None:
     """None unless something marks the decoded record as a table's, or `is_row` says so."""
+    # An outbox's events have Debezium's headers too, but are no rows, and have plain keys.
+    headers = headers if type(unwrapped(key)) is dict else ()
     is_row = is_row or is_marked(value, headers) or _is_named(key, ".Key")
     key, value = unwrapped(key), unwrapped(value)
     columns = key if type(key) is dict else {}

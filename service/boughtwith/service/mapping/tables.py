@@ -42,7 +42,7 @@ def parts_of(
     customer_key: CustomerKey | None,
 ) -> Iterator[Part]:
     """Raises ValueError, which repeats no content."""
-    record = change.record() | {KEY: key}
+    record = {KEY: key} | change.record()
     order = _id(source, "order_id", record, change)
     row = _row(source, role, change, key, order)
     if change.before:  # Without a primary key, an updated row is a new one.
@@ -92,7 +92,7 @@ def lists_products(source: Source, mapping: Sequence[Source]) -> bool:
 
 def updates_of(source: Source, is_listing: bool, change: Change, key: Any) -> Iterator[Any]:
     """Catalogue updates that have yet to be checked. Raises ValueError."""
-    record = change.record() | {KEY: key}
+    record = {KEY: key} | change.record()
     # With a longer key, `where` picks one of a product's rows, such as one language's.
     is_only_row = is_listing and not (type(key) is dict and len(key) > 1)
     gone: dict[str, Any] = {"unlisted": True}

@@ -109,10 +109,10 @@ class Translator:
                 return self._changed(topic, change, decoded_key, time)
         if (record := debezium.unwrapped(record)) is None:
             return Mapped([], [], [], [])
-        if is_joined and type(record) is dict:
-            return self._changed(topic, Change(debezium.INSERT, record, {}), None, time)
         if topic in self._keyed and type(record) is dict:
             record.setdefault(KEY, decoded_key)
+        if is_joined and type(record) is dict:
+            return self._changed(topic, Change(debezium.EVENT, record, {}), None, time)
         return apply(self._sources[topic], record, time if time > 0 else None, self._customer_key)
 
     def _changed(self, topic: str, change: Change, key: Any, time: float) -> Mapped:
@@ -123,6 +123,8 @@ class Translator:
         mapped, others = Mapped([], [], [], []), []
         for source in self._sources[topic]:
             try:
+                if change.op == debezium.EVENT and not source.takes(change.row):
+                    continue
                 if (role := self._roles[source.number]) is not None:
                     parts = tables.parts_of(source, role, change, key, time, self._customer_key)
                     mapped.parts.extend(parts)
@@ -135,7 +137,7 @@ class Translator:
                 fault = _fault(source, error)
                 mapped.faults.append(fault + _DECIMALS * ("valid number" in fault))
         if others:
-            rest = apply(others, change.record() | {KEY: key}, time, self._customer_key)
+            rest = apply(others, {KEY: key} | change.record(), time, self._customer_key)
             mapped.events.extend(rest.events)
             mapped.faults.extend(rest.faults)
         if change.op == debezium.TOMBSTONE and topic in self._telling_deletes:
