@@ -112,6 +112,7 @@ def test_lines_that_are_no_purchase_and_prices_that_are_unusable_cost_no_order()
     mapping = source(order_id="number", items="lines[].{item: sku, quantity: n, price: each}")
     [event] = mapped(mapping, {"number": 7.0, "lines": lines}).events
     assert event == EVENT | {"_amounts": {"tea": 7}}
+    assert not any(mapped(mapping, {"number": 7, "lines": lines[2:]}))
 
 
 @pytest.mark.parametrize(("key", "path"), [(b"7", "_key"), (b'{"id": 7}', "_key.id")])

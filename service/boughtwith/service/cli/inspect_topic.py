@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from pydantic_core import to_json
@@ -24,6 +25,7 @@ from boughtwith.service.settings import load_settings, variable
 
 RECORDS = 1_000
 _CAUSES_SHOWN = 5
+_WIDTH = 400
 _NEEDS_LINES = "\n# These orders have no items. Add what inspect proposes for their lines' topic."
 
 
@@ -54,7 +56,7 @@ def inspect_topic(address: str, mapping: Path | None, shown: int, *, as_json: bo
     if as_json:
         print(to_json({"mapping": text or None, **outcome}, indent=2).decode())
     else:
-        comments = (f"# {printable(line)}" for line in _in_words(outcome))
+        comments = (f"# {shorten(printable(line), _WIDTH)}" for line in _in_words(outcome))
         print(*filter(None, [text]), *comments, sep="\n")
 
 

@@ -9,6 +9,7 @@ from jmespath.exceptions import JMESPathTypeError
 from boughtwith.service.domain.catalog_updates import Update
 from boughtwith.service.domain.events import EVENT_TYPES
 from boughtwith.service.mapping.expressions import Expression, is_true
+from boughtwith.service.mapping.values import Returns
 
 CATALOG: Final = "catalog"
 KEY: Final = "_key"
@@ -51,7 +52,7 @@ class Source:
         return self.type == "checkout" and "item" in self.fields
 
     def draft(self, record: Any, time: float | None) -> dict[str, Any] | None:
-        """An event or an update that has yet to be checked, or None if `where` passes it over.
+        """An event or an update that has yet to be checked, or None for a record to pass over.
 
         `time` is for a record that gives none. Raises ValueError, which repeats no content.
         """
@@ -60,6 +61,8 @@ class Source:
         draft = self.values(record)
         if self.type == CATALOG:
             return draft
+        if self.type == "checkout" and type(draft.get("items")) is Returns:
+            return None
         event = {name: value for name, value in draft.items() if value is not None}
         if self.type == "checkout" and not (event.get("items") or "cart_id" in event):
             raise ValueError("items: the expression found none")

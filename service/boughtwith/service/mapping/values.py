@@ -18,6 +18,10 @@ _EXACT = 2**53
 _DIGITS_OF_A_DATE = len("20270131")
 
 
+class Returns(list[Any]):
+    """The purchases of a credit note: none, though nothing is wrong with it or its mapping."""
+
+
 def as_time(value: Any) -> Any:
     """Events take seconds and milliseconds. 0 is what Protobuf has for no time.
 
@@ -47,11 +51,12 @@ def as_lines(entries: Any) -> Any:
     """As in files, a line with no item, or a quantity of 0 or less, is no purchase."""
     if type(entries) is not list:
         return entries
-    return [
+    lines = [
         line
         for entry in entries
         if (line := entry if type(entry) is str else _line(entry)) is not None and line != ""
     ]
+    return Returns() if not lines and any(map(_is_return, entries)) else lines
 
 
 def as_ids(entries: Any) -> Any:
@@ -71,6 +76,10 @@ def _line(entry: Any) -> Any:
     if price is None or not 0 <= price <= limits.AMOUNT or not (quantity or 1) <= limits.QUANTITY:
         return as_id(item)
     return {"item": as_id(item), "quantity": quantity, "price": price}
+
+
+def _is_return(entry: Any) -> bool:
+    return type(entry) is dict and (_number(entry.get("quantity")) or 0) < 0
 
 
 def _number(value: Any) -> Any:
