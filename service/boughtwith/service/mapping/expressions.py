@@ -14,7 +14,7 @@ from jmespath.functions import Functions
 from jmespath.visitor import TreeInterpreter
 
 Expression = Callable[[Any], Any]
-_Node = dict[str, Any]
+_Node = Any
 _INTERPRETER = TreeInterpreter()
 
 
