@@ -150,6 +150,18 @@ def forget(user, shop):
     eventually(lambda: not is_known())
 
 
+def sell_in_a_transaction(kafka, topic):
+    """It leaves a gap in the offsets, at which the consumer asks whether the topic is compacted."""
+    event = {"type": "checkout", "order_id": "own", "items": ["bread", "jam"]}
+    with closing(
+        KafkaProducer(bootstrap_servers=kafka.brokers, transactional_id=topic)
+    ) as producer:
+        producer.init_transactions()
+        producer.begin_transaction()
+        producer.send(topic, json.dumps(event).encode(), b"own")
+        producer.commit_transaction()
+
+
 def map_a_topic(kafka, topic, shop):
     pairs = [{"number": f"n{n}", "lines": [{"sku": "pen"}, {"sku": "ink"}]} for n in range(30)]
     with closing(KafkaProducer(bootstrap_servers=kafka.brokers)) as producer:
@@ -158,7 +170,7 @@ def map_a_topic(kafka, topic, shop):
     shop.remine()
     assert shop.suggested("pen")[0] == "ink"
     assert shop.admin("GET", "catalog/ink")["name"] == "Ink"
-    assert shop.admin("GET", "dead-letters")
+    assert topic in json.dumps(shop.admin("GET", "dead-letters"))
 
 
 @pytest.mark.parametrize("event_log", ["kafka", "redis"])
@@ -204,6 +216,8 @@ def test_the_documented_rights_are_enough_for_everything(kafka, namespace, tmp_p
 
         import_and_undo(user, shop)
         change_and_undo(shop)
+        if has_topic:
+            sell_in_a_transaction(kafka, namespace)
         earn(shop)
         forget(user, shop)
         map_a_topic(kafka, theirs, shop)
@@ -226,7 +240,7 @@ def test_a_missing_right_is_denied_and_named(kafka, namespace, tmp_path):
     create_topic(kafka.brokers, namespace, partitions=1)
     given = kafka.oauth_settings(f"{namespace}-inspect")
     variables = {variable(name): value for name, value in given.items()}
-    assert "Authorization" in User(tmp_path).refusal("inspect", namespace, **variables)
+    assert "we may not read it" in User(tmp_path).refusal("inspect", namespace, **variables)
     assert decisions(kafka, namespace, "Denied")
 
 
