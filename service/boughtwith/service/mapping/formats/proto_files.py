@@ -22,7 +22,8 @@ _COMPILE_SECONDS = 30
 
 def load_files(schema: Schema) -> list[FileDescriptorProto]:
     """Each comes after its imports, and the schema's own is last."""
-    texts, files, begun = {**schema.references, _ROOT: schema.text}, [], set()
+    texts, begun = {**schema.references, _ROOT: schema.text}, set()
+    files: list[FileDescriptorProto] = []
 
     def add(names: Iterable[str]) -> None:
         for name in names:

@@ -71,7 +71,7 @@ def _for_message(descriptor: Any) -> _Convert:
 
 def _plain_fields(message: Any) -> dict[str, Any]:
     """A field that is not set is None if the message can tell, and else has its default."""
-    plain = {}
+    plain: dict[str, Any] = {}
     for name, has_presence, convert in _fields_of(message.DESCRIPTOR):
         if has_presence and not message.HasField(name):
             plain[name] = None
