@@ -14,7 +14,7 @@ import pytest
 from boughtwith.miner.files import read_orders
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.mapped_topics import read_topic
-from tests.e2e.processes import User
+from tests.e2e.imported import after_import
 from tests.servers.apicurio import ApicurioServer
 from tests.servers.debezium import DebeziumServer, as_avro
 from tests.servers.postgres import PostgresServer
@@ -66,15 +66,7 @@ SELECT count(*) + count(*) FILTER (WHERE sku LIKE '!%')
 
 @pytest.mark.parametrize("orders_file", [os.environ.get("ORDERS_FILE", "generated")], indirect=True)
 def test_order_lines_give_the_rules_of_an_import(orders_file, tmp_path, settings, kafka_brokers):
-    user = User(
-        tmp_path / "home",
-        BOUGHTWITH_REDIS_URL=settings.redis_url.get_secret_value(),
-        BOUGHTWITH_REMINE_INTERVAL="3600",
-    )
-    with user.up(BOUGHTWITH_NAMESPACE=settings.namespace):
-        user.run("import", orders_file)
-        user.run("remine")
-        assert user.json("status")["rules"] > 500
+    user = after_import(orders_file, tmp_path, settings)
     orders = read_orders([orders_file]).to_polars().rows()
     mapped = changed(settings, namespace=(prefix := f"{settings.namespace}-tables"))
     (mapping := tmp_path / "mapping.toml").write_text(MAPPING.format(prefix=prefix))

@@ -13,7 +13,7 @@ from kafka import KafkaProducer
 from boughtwith.miner.files import read_orders
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.mapped_topics import read_topic
-from tests.e2e.processes import User
+from tests.e2e.imported import after_import
 from tests.serializers import FORMATS, MAPPING, order, serialized
 from tests.servers.kafka import create_topic
 from tests.servers.registry import Registry
@@ -24,15 +24,7 @@ from tests.waiting import eventually
 
 @pytest.mark.parametrize("orders_file", [os.environ.get("ORDERS_FILE", "generated")], indirect=True)
 def test_each_format_gives_the_rules_of_an_import(orders_file, tmp_path, settings, kafka_brokers):
-    user = User(
-        tmp_path / "home",
-        BOUGHTWITH_REDIS_URL=settings.redis_url.get_secret_value(),
-        BOUGHTWITH_REMINE_INTERVAL="3600",
-    )
-    with user.up(BOUGHTWITH_NAMESPACE=settings.namespace):
-        user.run("import", orders_file)
-        user.run("remine")
-        assert user.json("status")["rules"] > 500
+    user = after_import(orders_file, tmp_path, settings)
     expected = stored_rules(settings, weights=True)
     orders = [
         order(number, items, round(time.timestamp() * 1000))
