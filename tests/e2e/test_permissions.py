@@ -18,7 +18,9 @@ from kafka.admin import (
     ResourceType,
 )
 
-from boughtwith.service.settings import variable
+from boughtwith.service.domain.errors import PermanentError
+from boughtwith.service.event_log.kafka.topic import Topic
+from boughtwith.service.settings import Settings, variable
 from tests.e2e.processes import User
 from tests.e2e.test_customers import ADA, SECRET, orders_of_regulars
 from tests.permissions import ROLES, Right, kafka_rights, redis_rules
@@ -241,7 +243,13 @@ def test_a_missing_right_is_denied_and_named(kafka, namespace, tmp_path):
     given = kafka.oauth_settings(f"{namespace}-inspect")
     variables = {variable(name): value for name, value in given.items()}
     assert "we may not read it" in User(tmp_path).refusal("inspect", namespace, **variables)
-    assert decisions(kafka, namespace, "Denied")
+    with (
+        closing(Topic(Settings(**given), namespace)) as topic,
+        pytest.raises(PermanentError, match="TopicAuthorizationFailed"),
+    ):
+        topic.describe()
+    denied = Right(f"{namespace}-inspect", "Topic", namespace, "DESCRIBE")
+    assert decisions(kafka, namespace, "Denied") == {denied}
 
 
 def test_the_rules_for_a_redis_cluster_are_enough(settings, tmp_path):

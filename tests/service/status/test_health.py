@@ -167,3 +167,13 @@ def test_each_lost_lease_is_logged_without_blaming_a_rival(role, lease, settings
                 before = losses()
                 store.call("DEL", getattr(store.keys, lease))
                 eventually(lambda: losses() > before)  # noqa: B023
+
+
+def test_a_loop_that_may_wait_longer_for_kafka_is_stuck_that_much_later(settings):
+    now = [0.0]
+    patient = settings.model_copy(update={"kafka_properties": "request.timeout.ms=10000"})
+    loop = heartbeat.Heartbeat(lambda: now[0], patient.stretched(heartbeat.SILENT_SECONDS))
+    now[0] = TOO_LONG
+    assert not loop.why_stuck()
+    now[0] = 2 * TOO_LONG
+    assert loop.why_stuck()

@@ -38,10 +38,11 @@ def sample_topic(settings: Settings, topic: str, count: int) -> list[Any]:
             # With two at least, since a transaction's marker takes an offset too.
             consumer.seek(one, max(starts[one], ends[one] - max(count // len(unread), 2)))
         records: list[Any] = []
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        seconds = settings.stretched(_PATIENCE_SECONDS)
+        deadline = time.monotonic() + seconds
         while any(consumer.position(one) < ends[one] for one in unread):
             if time.monotonic() > deadline:
-                raise UnavailableError(f"Reading {topic} took over {_PATIENCE_SECONDS} s.")
+                raise UnavailableError(f"Reading {topic} took over {seconds:g} s.")
             for one, its in consumer.poll(200).items():
                 records += [record for record in its if record.offset < ends[one]]
         return sorted(records, key=lambda record: (record.partition, record.offset))
