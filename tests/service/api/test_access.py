@@ -37,6 +37,7 @@ MERCHANDISING = (
 ADMINISTERING = (
     calls("GET", "remine/{job_id} dead-letters")
     | calls("POST", "remine rollback uploads/orders imports/preview imports/order-ids")
+    | calls("POST", "topics/{topic}/reread")
     | calls("DELETE", "customers/{customer_id}")
 )
 ANA = {"Authorization": "Bearer ana-token"}
