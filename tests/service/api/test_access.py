@@ -24,7 +24,7 @@ def calls(method, paths, prefix="/v1/admin/"):
 
 
 IMPORTING = calls("POST", "imports imports/{import_id}/done", "/v1/")
-INGESTING = IMPORTING | calls("POST", "events webhooks/segment", "/v1/")
+INGESTING = IMPORTING | calls("POST", "events webhooks/segment webhooks/mapped/{name}", "/v1/")
 MERCHANDISING = (
     IMPORTING
     | calls("GET", "me status history results changes catalog/{item} export imports imports/items")
@@ -37,6 +37,7 @@ MERCHANDISING = (
 ADMINISTERING = (
     calls("GET", "remine/{job_id} dead-letters")
     | calls("POST", "remine rollback uploads/orders imports/preview imports/order-ids")
+    | calls("POST", "topics/{topic}/reread")
     | calls("DELETE", "customers/{customer_id}")
 )
 ANA = {"Authorization": "Bearer ana-token"}

@@ -18,6 +18,20 @@ class PartitionKeys(NamedTuple):
     """Stream of the chunks that the joiner has yet to save."""
 
 
+class TopicKeys(NamedTuple):
+    owners: str
+    """Hash: partition to its owner's token."""
+    progress: str
+    """Hash: partition to JSON."""
+    dead_letters: str
+    """List of JSON, newest first."""
+    rereads: str
+    ends: str
+    """JSON: the topic's id and end offsets. It expires unless a mapper renews it."""
+    problem: str
+    """Why reading is paused. It expires too."""
+
+
 class ProofKeys(NamedTuple):
     state: str
     """Hash: the running `test`, its `share`, when a worker of it was last `heard`, and counts."""
@@ -45,6 +59,25 @@ class CustomerKeys(NamedTuple):
     """Hash: order id to its chunks and customers, packed."""
     chunks: str
     """Hash: partition and entry to the chunk's order ids, as compressed JSON."""
+
+
+class OrderPartKeys(NamedTuple):
+    state: str
+    """Hash: `revision`, `horizon`, and the rows that are `placed` and `waiting`."""
+    orders: str
+    """Hash: order id to its rows, as JSON."""
+    places: str
+    """Hash: a row's digest to its orders' ids, as JSON."""
+    placed: str
+    """Sorted set of order ids, by the order's time."""
+    waiting: str
+    """Sorted set of the other order ids, by their last change."""
+    buyers: str
+    """Hash: order id to its customer's digest."""
+    bought: str
+    """Sorted set: each of those digests, followed by its order's id."""
+    turn: str
+    """Exists while a mapper joins."""
 
 
 class VersionKeys(NamedTuple):
@@ -87,10 +120,15 @@ class Keys:
         self.last_request = f"{rules}:last-request"
         self.overruled_jobs = f"{rules}:overruled-jobs"
 
+        # So do the rows of orders, with the mapper's offsets.
+        parts = f"{namespace}:{{p0}}:parts"
+        self.order_parts = OrderPartKeys(*(f"{parts}:{name}" for name in OrderPartKeys._fields))
+
         self._catalog = catalog = f"{namespace}:{{catalog}}"
         self.catalog_entries = f"{catalog}:entries"
         self.catalog_changes = f"{catalog}:changes"
         self.catalog_revision = f"{catalog}:revision"
+        self.catalog_marks = f"{catalog}:marks"
         self.change_list = f"{catalog}:change-list"
         self.change_index = f"{catalog}:change-index"
         self.change_counts = f"{catalog}:change-counts"
@@ -111,6 +149,11 @@ class Keys:
         return PartitionKeys(
             *(f"{start}:{name.replace('_', '-')}" for name in PartitionKeys._fields)
         )
+
+    def topic(self, topic: str) -> TopicKeys:
+        """They share the stream's hash tag, so that a failover keeps offsets and events in step."""
+        start = f"{self._namespace}:{{p0}}:topic:{topic}"
+        return TopicKeys(*(f"{start}:{name.replace('_', '-')}" for name in TopicKeys._fields))
 
     def version(self, version: str) -> VersionKeys:
         return VersionKeys(*(f"{self._rules}:{version}:{name}" for name in VersionKeys._fields))
