@@ -1,4 +1,4 @@
-"""From an accepted checkout to a changed answer, with a million baskets in the window."""
+"""From an accepted checkout to a changed answer, on default settings."""
 
 import random
 import statistics
@@ -20,7 +20,9 @@ from tests.bench.stocking import stock
 from tests.e2e.processes import User
 from tests.servers.redis import RedisServer
 
-BASKETS, MIN_COUNT, TRIALS, ORDERS_A_SECOND = 1_000_000, 50, 12, 10
+SHOPS = (50_000, 5_000), (1_000_000, 200_000)
+"""Baskets and products."""
+PEER_COUNT, TRIALS, ORDERS_A_SECOND = 50, 10, 10
 
 
 def sell(http, *orders):
@@ -28,19 +30,18 @@ def sell(http, *orders):
     http.post("/v1/events", json=events).raise_for_status()
 
 
-def keep_selling(http, stop):
-    for number, items in enumerate(shop(10_000).to_lists()):
+def keep_selling(http, products, stop):
+    for number, items in enumerate(shop(10_000, products).to_lists()):
         if stop.wait(1 / ORDERS_A_SECOND):
             return
         sell(http, (f"live-{number}", items))
 
 
 def seconds_until_served(http, trial):
-    """The last of the checkouts that a new pair needs turns an empty answer into a rule."""
+    """Ten checkouts of a new pair turn an empty answer into a rule."""
     pair = [f"new-{trial}-a", f"new-{trial}-b"]
-    sell(http, *[(f"{trial}-{number}", pair) for number in range(1, MIN_COUNT)])
-    time.sleep(random.random())
-    sell(http, (f"{trial}-0", pair))
+    time.sleep(1 + random.random())
+    sell(http, *[(f"{trial}-{number}", pair) for number in range(10)])
     accepted = time.perf_counter()
     while not http.get("/v1/recommendations", params={"item": pair[0]}).json()["recommendations"]:
         assert time.perf_counter() - accepted < 60
@@ -59,47 +60,47 @@ def slowest_answer_during(work, http):
     return slowest
 
 
-def main(folder):
-    report.heading(f"Freshness with {BASKETS:,} baskets")
-    baskets = shop(BASKETS)
+def main(folder, size, products):
+    report.heading(f"Freshness with {size:,} baskets and {products:,} products")
+    baskets = shop(size, products)
     lists = baskets.to_lists()
     started = time.perf_counter()
-    itemsets = fim.eclat(lists, supp=-MIN_COUNT, zmax=3, report="a")
+    fim.eclat(lists, supp=-PEER_COUNT, zmax=3, report="a")
     peer = time.perf_counter() - started
-    rules = sum(len(items) for items, _ in itemsets if len(items) > 1)
-    del lists, itemsets
+    del lists
 
     with RedisServer(folder, {"appendonly": "yes", "appendfsync": "always"}) as redis:
         with closing(Store(Settings(redis_url=redis.url))) as store:
             stock(store, baskets)
-        settings = {"REDIS_URL": redis.url, "MIN_COUNT": MIN_COUNT, "REMINE_INTERVAL": 1}
-        variables = {f"BOUGHTWITH_{name}": str(value) for name, value in settings.items()}
-        user = User(folder / "home", BOUGHTWITH_ADMIN_TOKEN="benchmark", **variables)
-        headers = {"Authorization": "Bearer benchmark"}
+        variables = {"BOUGHTWITH_ADMIN_TOKEN": "benchmark", "BOUGHTWITH_REDIS_URL": redis.url}
+        user, headers = User(folder / "home", **variables), {"Authorization": "Bearer benchmark"}
         with user.up() as up, httpx.Client(base_url=up.url, headers=headers, timeout=60) as http:
             slowest = slowest_answer_during(lambda: user.run("remine"), http)
-            assert user.json("status")["rules"] == rules, "pyfim found other itemsets"
+            assert user.json("status")["baskets"] == size
             seconds_until_served(http, "warm-up")
-            stop = threading.Event()
-            (shoppers := threading.Thread(target=keep_selling, args=(http, stop))).start()
+            quiet = [seconds_until_served(http, f"quiet-{trial}") for trial in range(TRIALS)]
+            stop, miner = threading.Event(), psutil.Process(up.child("run miner"))
+            (shoppers := threading.Thread(target=keep_selling, args=(http, products, stop))).start()
+            miner.cpu_percent()
             try:
-                waits = [seconds_until_served(http, trial) for trial in range(TRIALS)]
+                busy = [seconds_until_served(http, trial) for trial in range(TRIALS)]
             finally:
                 stop.set()
                 shoppers.join()
-            live = user.json("status")["versions"][0]
+            report.figure("the re-miner's share of a core when busy", f"{miner.cpu_percent():.0f}%")
             for role in ("api", "consumer", "miner"):
-                resident = psutil.Process(up.child(f"run {role}")).memory_info().rss
+                resident = psutil.Process(up.child(f"run {role}")).memory_full_info().pss
                 report.figure(f"memory of the {role}", f"{resident / 2**20:.0f} MB")
 
     report.figure("slowest answer during the first, full re-mine", f"{slowest * 1000:.0f} ms")
-    report.figure("counting in the last re-mine", f"{live['mining_seconds']:.2f} s")
-    report.figure("pyfim's Eclat, mining alone", f"{peer:.2f} s")
-    report.figure("checkout to answer, median", f"{statistics.median(waits):.2f} s")
-    report.figure("checkout to answer, slowest", f"{max(waits):.2f} s")
-    report.ratio("slowest ÷ Eclat", max(waits) / peer, at_most=1)
+    report.figure(f"pyfim's Eclat at a count of {PEER_COUNT}, mining alone", f"{peer:.2f} s")
+    for name, waits in (("no other orders", quiet), (f"{ORDERS_A_SECOND} orders a second", busy)):
+        spread = f"{statistics.median(waits):.2f} s median, {max(waits):.2f} s at worst"
+        report.figure(f"checkout to answer, {name}", spread)
+    report.ratio("median when busy ÷ 2 s", statistics.median(busy) / 2, at_most=1)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    for size, products in SHOPS:
+        with tempfile.TemporaryDirectory() as scratch:
+            main(Path(scratch), size, products)

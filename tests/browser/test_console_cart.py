@@ -47,7 +47,9 @@ def test_the_page_is_asked_for_with_its_own_limit_which_is_remembered(page, serv
     visit(page, service, "cart?item=tea", user="ana")
     expect(page.get_by_label("Your page shows")).to_have_value("4")
     expect(tiles(page)).to_have_count(2)
-    with page.expect_request(lambda call: "/explain" in call.url and '"limit":1,' in call.post_data):
+    with page.expect_request(
+        lambda call: "/explain" in call.url and '"limit":1,' in call.post_data
+    ):
         page.get_by_label("Your page shows").select_option("1")
     shown = [NAMES[item] for item in service.suggested("tea", limit=1)]
     expect(tiles(page)).to_have_text(shown)

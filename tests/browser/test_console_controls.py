@@ -127,7 +127,9 @@ def test_two_products_are_kept_apart_both_ways_until_either_page_allows_them(
 
 
 def test_the_carts_own_categories_can_be_left_out(page, service):
-    service.admin("POST", "catalog", json=[{"item": i, "category": "China"} for i in ("cup", "pot")])
+    service.admin(
+        "POST", "catalog", json=[{"item": i, "category": "China"} for i in ("cup", "pot")]
+    )
     visit(page, service, "controls", user="ana")
     switch = page.get_by_role("switch", name="Leave out the cart's own categories")
     switch.click()

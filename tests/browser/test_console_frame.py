@@ -174,7 +174,9 @@ def test_rejected_events_give_dates_both_ids_and_a_remedy_and_all_are_searched(p
     expect(rows(page).filter(has_text="early")).to_have_count(0)
     [letter] = service.admin("GET", "dead-letters?reason=future_time")
     page.get_by_role("searchbox").fill("early")
-    expect(rows(page)).to_have_text([re.compile("Dated in the future.*2099.*60 minutes.*fastearly$")])
+    expect(rows(page)).to_have_text(
+        [re.compile("Dated in the future.*2099.*60 minutes.*fastearly$")]
+    )
     expect(rows(page)).to_contain_text([letter["remedy"].replace("`", "")])
     link(page, "Empty checkout").click()
     expect(page.get_by_text("No rejected event matches")).to_be_visible()

@@ -36,7 +36,7 @@ class Demo(NamedTuple):
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
-    with User(home).up("--demo", "--data-dir", "demo", BOUGHTWITH_REMINE_INTERVAL="1") as up:
+    with User(home).up("--demo", "--data-dir", "demo") as up:
         storefront, console = re.findall(r"(?:Storefront|Console) +(\S+)", up.output)
         tokens = [path.read_text().strip() for path in home.glob("demo/*_token")]
         yield Demo(storefront, console, up.url, [console.partition("=")[2], *tokens])

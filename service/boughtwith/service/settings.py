@@ -24,6 +24,8 @@ from boughtwith.service.domain.errors import SettingsError
 
 PREFIX = "BOUGHTWITH_"
 DEFAULT_NAMESPACE, FIRST_TOPIC = "boughtwith", "cart-events"
+LONGEST_REMINE_WAIT = 30
+"""Seconds, unless `remine_interval` is set."""
 _ORIGIN = re.compile(r"\*|[a-z]+://[a-z0-9_.:\[\]-]+")
 _SHORTEST_SECRET = 16
 
@@ -131,8 +133,9 @@ class Settings(BaseSettings):
     order_budget_mb: int = Field(256, ge=0)
     """The memory for orders that are older than the [window](events.md#the-window). Past it,
     the oldest are deleted."""
-    remine_interval: Seconds = 30
-    """The seconds between scheduled re-mines."""
+    remine_interval: Seconds | None = None
+    """Fixed seconds between scheduled re-mines. By default, they
+    [follow new orders](operations.md#how-often-it-re-mines) at once, within a quarter of a core."""
     min_count: PositiveInt | None = None
     """Keep all rules that are in this many baskets. By default, each product keeps
     [its own best rules](ranking.md#which-rules-are-kept)."""
@@ -157,6 +160,10 @@ class Settings(BaseSettings):
         """Not if the operator has asked for the textbook, or for all rules that reach a count."""
         has_threshold = self.min_count or self.min_support or self.rule_budget_mb
         return self.pick == "evidence" and self.max_length <= 3 and not has_threshold
+
+    @property
+    def longest_remine_wait(self) -> float:
+        return self.remine_interval or LONGEST_REMINE_WAIT
 
     def customer_key(self) -> CustomerKey | None:
         secret = self.customer_secret

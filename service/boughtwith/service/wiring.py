@@ -90,7 +90,7 @@ def remine(settings: Settings, stop: threading.Event, heartbeat: Heartbeat | Non
             keeping = partial(_keep_running, "miner", partial(keep, its_own), store, stop, its_own)
             stack.enter_context(_beside(keeping, stop))
         work = partial(run_reminer, settings, store, log, stop, heartbeat, engine)
-        _keep_running("miner", work, store, stop, heartbeat, settings.remine_interval)
+        _keep_running("miner", work, store, stop, heartbeat, settings.longest_remine_wait)
 
 
 def engine_for(settings: Settings) -> "OpenEngine":

@@ -20,10 +20,13 @@ from tests.waiting import eventually
 PAIRS = ["ab"] * 3 + ["x"] * 3
 
 
-def test_new_orders_are_served_on_schedule(settings):
-    with running(settings, remine_interval=0.05) as service:
+@pytest.mark.parametrize("interval", [None, 0.05])
+def test_new_orders_are_served_on_schedule(settings, interval):
+    with running(settings, remine_interval=interval) as service:
         service.sell(PAIRS)
         assert eventually(lambda: service.suggested("a")) == ["b"]
+        service.sell(["ac"] * 3, prefix="more")
+        eventually(lambda: service.suggested("a") == ["b", "c"])
 
 
 def test_a_job_can_be_followed(service):

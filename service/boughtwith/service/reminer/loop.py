@@ -8,6 +8,7 @@ from contextlib import closing
 from boughtwith.service.event_log.interface import EventLog
 from boughtwith.service.reminer.engines import LocalEngine, OpenEngine
 from boughtwith.service.reminer.runner import Runner
+from boughtwith.service.reminer.schedule import Schedule
 from boughtwith.service.settings import Settings
 from boughtwith.service.status.heartbeat import Heartbeat
 from boughtwith.service.store.connection import Store
@@ -74,9 +75,10 @@ class Leader:
         """Nothing is mined on schedule until the offsets before `backlog` have been consumed."""
         self._backlog = backlog
         self._heartbeat = heartbeat or Heartbeat()
-        self._interval, self._store, self._lease = settings.remine_interval, store, lease
+        self._interval, self._store, self._lease = settings.longest_remine_wait, store, lease
         self._runner = Runner(settings, store, lease, self._heartbeat, open_engine(settings, store))
-        self._mined_at = self._confirmed_at = self._cleaned_at = time.monotonic()
+        self._confirmed_at = self._cleaned_at = time.monotonic()
+        self._schedule = Schedule(settings.remine_interval, time.monotonic())
 
     def tick(self) -> None:
         self._lease.check()
@@ -90,7 +92,7 @@ class Leader:
             else:
                 live = versions.live_version(self._store)
                 self._update(jobs, state="done", version=live, changed=live != before)
-        elif now - self._mined_at >= self._interval and self._has_caught_up():
+        elif now >= self._schedule.due_at and self._has_caught_up():
             self._runner.read()
             if self._runner.has_work:
                 if not versions.is_paused(self._store):
@@ -142,5 +144,9 @@ class Leader:
             self._heartbeat.beat(stage, computing=True)
             self._update(jobs, stage=stage)
 
-        self._mined_at = time.monotonic()
-        return self._runner.remine(begin, [job.id for job in jobs])
+        started, used = time.monotonic(), time.process_time()
+        cause = self._runner.remine(begin, [job.id for job in jobs])
+        # Threads use more processor time than passes, and Spark's work shows only as waiting.
+        cost = max(time.monotonic() - started, time.process_time() - used)
+        self._schedule.note_run(started, cost, failed=cause is not None)
+        return cause

@@ -1,7 +1,7 @@
 """The stored orders in memory, one basket for each, and the window of them that is mined."""
 
 from collections.abc import Iterable, Mapping
-from itertools import islice
+from itertools import count, islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -133,8 +133,7 @@ class Window:
         offsets = np.zeros(len(rows) + 1, np.int64)
         np.cumsum(rows["items"].list.len().to_numpy(), out=offsets[1:])
         codes = rows["items"].explode(empty_as_null=False).to_physical().to_numpy(writable=True)
-        if len(ids := self._categories.to_series()) > len(self._ids):
-            self._ids = self._ids + ids[len(self._ids) :].to_list()
+        self._ids = self._ids + self._new_ids()
         customers: UInt64s = rows["buyer"].to_numpy()
         baskets = Baskets(offsets, codes.view(np.int32), self._ids, customers)
         times = rows["time"].to_numpy()
@@ -177,8 +176,13 @@ class Window:
     def _remembered(self) -> pl.Expr:
         return pl.when(self._is_forgotten).then(_NOBODY).otherwise(_CUSTOMER).alias("customer")
 
+    def _new_ids(self) -> list[str]:
+        """The items that have been given a code since `_ids` was extended."""
+        codes = takewhile(self._categories.__contains__, count(len(self._ids)))
+        return [str(self._categories[code]) for code in codes]
+
     def _forget_deleted_items(self) -> bool:
-        known = len(self._categories.to_series())
+        known = len(self._ids) + len(self._new_ids())
         if known > 2 * self._items_stored:  # Counting takes a pass over every line.
             in_rows = self.rows["items"].explode(empty_as_null=False)
             self._items_stored = pl.concat([in_rows, self._products.items]).n_unique()

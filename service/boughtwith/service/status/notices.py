@@ -215,9 +215,7 @@ def _why_nothing_is_mined(status: Status, diagnostics: Diagnostics) -> Notice:
     events, carts = status.events, status.carts
     if diagnostics.unmined_seconds is not None:
         message = "Orders have arrived, and the first rules are on their way."
-        action = (
-            f"Wait for the next run: there is one every {diagnostics.remine_interval:g} seconds."
-        )
+        action = f"The next run starts within {diagnostics.remine_interval:g} seconds."
         return _notice("first_run_pending", "info", message, f"{action} Or re-mine now.")
     if events.lag:
         message = f"The first events are waiting to be read: {events.lag:,}."

@@ -73,7 +73,7 @@ def read_status(settings: Settings, store: Store, rules: LiveRules, log: LogStat
         only_single_items=bool(
             ruleless and versions.count_lines(store, ruleless) <= status.baskets
         ),
-        remine_interval=settings.remine_interval,
+        remine_interval=settings.longest_remine_wait,
         failures=failures | ({"api": log.refusal} if log.refusal else {}),
         is_log_refused=log.refusal is not None,
         is_compacted=log.is_compacted,

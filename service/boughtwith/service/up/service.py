@@ -28,7 +28,6 @@ from boughtwith.service.up.watchdog import PYTHON_MODULE, STOP_ORDER
 
 NICENESS = {"api": 0, "consumer": 0, "miner": 10}
 """Mining uses every core, and must give way to requests."""
-DEMO_REMINE_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -118,8 +117,6 @@ def role_environment(
         withheld += (variable("redis_"), variable("kafka_"))
         if not settings.customer_secret:  # The same at each start, so that regulars stay known.
             decided["customer_secret"] = sha256(folder.token("admin_token").encode()).hexdigest()
-        if "remine_interval" not in settings.model_fields_set:
-            decided["remine_interval"] = str(DEMO_REMINE_SECONDS)
     withheld += tuple(map(variable, decided))
     kept = {k: v for k, v in os.environ.items() if not k.upper().startswith(withheld)}
     return kept | {variable(name): value for name, value in decided.items()}

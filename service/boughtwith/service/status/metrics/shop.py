@@ -53,7 +53,7 @@ class ShopMetrics:
         return [
             _servers(**servers),
             _notices([notice.code for notice in status.notices]),
-            *_rules(status, self._settings.remine_interval),
+            *_rules(status, self._settings.longest_remine_wait),
             *_consumed(status),
             *_recent(status.recent_events),
             labelled("boughtwith_remines_total", "Re-mines that ended.", "outcome", runs),
@@ -94,7 +94,7 @@ def _rules(status: Status, interval: float) -> list[Metric]:
         ("boughtwith_miner_running", "A re-miner holds the lease.", status.miner_running),
         ("boughtwith_remine_paused", "A rollback has paused the schedule.", status.paused),
         ("boughtwith_remine_failing", "The last re-mine failed.", status.last_error is not None),
-        ("boughtwith_remine_interval_seconds", "The time between scheduled re-mines.", interval),
+        ("boughtwith_remine_interval_seconds", "The longest wait between re-mines.", interval),
         ("boughtwith_mining_seconds", "The time to mine the live rules.", status.mining_seconds),
         ("boughtwith_rules", "The live rules.", status.rules),
         ("boughtwith_baskets", "The baskets that they were mined from.", status.baskets),
