@@ -105,6 +105,7 @@ def test_a_new_shop_is_told_each_step_to_its_first_rules(settings):
         assert told("ok", "no_events")["rule_age_seconds"] is None
         service.send(add("tea") | {"time": 4 * 10**9})
         assert service.status()["notices"][0]["code"] == "reading_events"
+        eventually(lambda: service.status()["recent_events"]["sent"])
         with in_thread(wiring.consume, service.settings):
             told("failing", "unusable_events")
             service.send(add("tea"))

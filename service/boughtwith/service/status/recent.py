@@ -13,11 +13,13 @@ _FEWEST_UNUSABLE = 5
 def sum_up(at_api: list[Run], at_consumer: list[Run]) -> RecentEvents:
     """Each stage's runs come newest first."""
     sent, read = _by_outcome(at_api), _by_outcome(at_consumer)
-    fewest = _FEWEST_UNUSABLE if sent["accepted"] or read["accepted"] else 1
+    # What the API has accepted may be the very events that the consumer rejects.
+    stages = (sent, sent["accepted"] or read["accepted"]), (read, read["accepted"])
     shares = [
         unusable / counts.total()
-        for counts in (sent, read)
-        if (unusable := counts.total() - counts["accepted"]) >= fewest
+        for counts, any_usable in stages
+        if (unusable := counts.total() - counts["accepted"])
+        >= (_FEWEST_UNUSABLE if any_usable else 1)
     ]
     return RecentEvents(
         sent=sent.total(),
