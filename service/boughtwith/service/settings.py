@@ -26,6 +26,8 @@ from boughtwith.service.domain.kafka_properties import REPLY_MS, Properties, par
 
 PREFIX = "BOUGHTWITH_"
 DEFAULT_NAMESPACE, FIRST_TOPIC = "boughtwith", "cart-events"
+LONGEST_REMINE_WAIT = 30
+"""Seconds, unless `remine_interval` is set."""
 _ORIGIN = re.compile(r"\*|[a-z]+://[a-z0-9_.:\[\]-]+")
 _SHORTEST_SECRET = 16
 _PAIR = re.compile(r"([\w.-]+) *= *([!-~]*)")
@@ -157,8 +159,9 @@ class Settings(BaseSettings):
     order_budget_mb: int = Field(256, ge=0)
     """The memory for orders that are older than the [window](events.md#the-window). Past it,
     the oldest are deleted."""
-    remine_interval: Seconds = 30
-    """The seconds between scheduled re-mines."""
+    remine_interval: Seconds | None = None
+    """Fixed seconds between scheduled re-mines. By default, they
+    [follow new orders](operations.md#how-often-it-re-mines) at once, within a quarter of a core."""
     min_count: PositiveInt | None = None
     """Keep all rules that are in this many baskets. By default, each product keeps
     [its own best rules](ranking.md#which-rules-are-kept)."""
@@ -201,6 +204,10 @@ class Settings(BaseSettings):
     def stretched(self, deadline: float) -> float:
         """A deadline that waits for Kafka, grown in step with a longer request time-out."""
         return deadline * max(1, self.client_properties.request_timeout_ms / REPLY_MS)
+
+    @property
+    def longest_remine_wait(self) -> float:
+        return self.remine_interval or LONGEST_REMINE_WAIT
 
     def customer_key(self) -> CustomerKey | None:
         secret = self.customer_secret
