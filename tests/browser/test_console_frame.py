@@ -115,7 +115,7 @@ def change(service, user, method, path, **options):
     headers = {"Authorization": f"Bearer {user}-token"}
     response = service.http.request(method, f"/v1/admin/{path}", headers=headers, **options)
     assert response.is_success, response.text
-    return response.json()["change"]
+    return int(response.headers["X-Change-Id"])
 
 
 def test_changes_say_who_did_what_and_each_is_undone_alone(page, other_page, service):

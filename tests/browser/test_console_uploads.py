@@ -33,10 +33,10 @@ def test_an_empty_shop_is_led_to_upload_its_orders_and_can_take_them_back(page, 
 
         upload(page, "odd.csv", "order_id,sku,style\n1,tea,green\n1,cup,blue\n")
         page.get_by_text("If the file is read wrongly").click()
-        page.get_by_label("Column of the product's id").fill("colour")
+        page.get_by_label("Item column").fill("colour")
         page.keyboard.press("Tab")
         expect(region(page, "Upload orders")).to_contain_text("colour")
-        page.get_by_label("Column of the product's id").fill("")
+        page.get_by_label("Item column").fill("")
         page.keyboard.press("Tab")
 
         upload(page, "orders.csv", orders_file(day="03/04/2026"))

@@ -31,7 +31,7 @@ def run(service, tmp_path, monkeypatch):
 def test_an_entry_reads_back_in_a_form_that_can_be_sent_again(service):
     pins = [7, {"item": "pot", "from": "2027-01-31", "until": "2027-01-31"}]
     update = {"item": "tea/1 kg", "name": " Tea ", "available": False, "pins": pins}
-    assert service.admin("POST", "catalog", json=update) == {"updated": 1, "change": 1}
+    assert service.admin("POST", "catalog", json=update) == {"updated": 1}
     entry = service.admin("GET", "catalog/tea/1 kg")
     assert (entry["name"], entry["available"], entry["hidden"]) == ("Tea", False, False)
     assert entry["pins"] == [

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -15,17 +16,26 @@ class Person:
     def __init__(self, service, name):
         self._http, self._headers = service.http, {"Authorization": f"Bearer {name}-token"}
 
-    def call(self, method, path, expect=200, json=None, **params):
+    def send(self, method, path, expect=200, json=None, **params):
         url = f"/v1/admin/{path}"
         response = self._http.request(method, url, headers=self._headers, params=params, json=json)
         assert response.status_code == expect, response.text
-        return response.json()
+        return response
+
+    def call(self, *arguments, **options):
+        return self.send(*arguments, **options).json()
+
+    def change(self, *arguments, **options):
+        return int(self.send(*arguments, **options).headers["X-Change-Id"])
 
     def set(self, item, **fields):
-        return self.call("POST", "catalog", json={"item": item, **fields})["change"]
+        return self.change("POST", "catalog", json={"item": item, **fields})
 
     def pin(self, pin, **params):
-        return self.call("PUT", "pins", item="tea", pin=pin, **params)
+        return self.change("PUT", "pins", item="tea", pin=pin, **params)
+
+    def refused_pin(self, pin, status, **params):
+        return self.call("PUT", "pins", status, item="tea", pin=pin, **params)["detail"]
 
     def pins(self):
         return [pin["item"] for pin in self.call("GET", "catalog/tea")["pins"]]
@@ -70,8 +80,8 @@ def test_changes_are_listed_newest_first_with_who_and_what_by_page_and_item(ana,
 
 
 def test_undoing_one_of_two_peoples_pins_leaves_the_other_and_is_listed(ana, ben):
-    change = ana.pin("cup")["change"]
-    assert ben.pin("jam")["place"] == 2
+    change = ana.pin("cup")
+    assert ben.send("PUT", "pins", item="tea", pin="jam").headers["X-Pin-Place"] == "2"
     undo = ana.undo(change)
     assert ana.pins() == ["jam"]
     assert (undo["who"], undo["kind"], undo["undoes"]) == ("ana", "undo", change)
@@ -84,16 +94,16 @@ def test_undoing_one_of_two_peoples_pins_leaves_the_other_and_is_listed(ana, ben
 
 def test_a_removal_a_move_and_a_never_with_are_undone_around_later_changes(ana, ben):
     ana.set("tea", pins=["a", "b", "c"])
-    removed = ana.call("DELETE", "pins", item="tea", pin="b")["change"]
+    removed = ana.change("DELETE", "pins", item="tea", pin="b")
     ben.pin("d", place=1)
     ana.undo(removed)
     assert ana.pins() == ["d", "a", "b", "c"]
-    moved = ana.pin("c", place=1)["change"]
+    moved = ana.pin("c", place=1)
     ben.pin("e")
     ana.undo(moved)
     assert ana.pins() == ["d", "a", "b", "c", "e"]
 
-    never = ana.call("PUT", "never-with", item="tea", other="x")["change"]
+    never = ana.change("PUT", "never-with", item="tea", other="x")
     for other in "yz":
         ben.call("PUT", "never-with", item="tea", other=other)
     ben.call("DELETE", "never-with", item="z", other="tea")
@@ -103,7 +113,7 @@ def test_a_removal_a_move_and_a_never_with_are_undone_around_later_changes(ana, 
 
 def test_a_later_change_in_the_way_is_named_and_nothing_is_undone(ana, ben):
     both = [{"item": item, "hidden": True} for item in ("tea", "cup")]
-    change = ana.call("POST", "catalog", json=both)["change"]
+    change = ana.change("POST", "catalog", json=both)
     shown, hidden_again = ben.set("tea", hidden=False), ben.set("tea", hidden=True)
     ben.set("cup", name="Cup")
     assert f"by ben, in change {hidden_again}" in ana.undo(change, 409)["detail"]
@@ -116,7 +126,7 @@ def test_a_later_change_in_the_way_is_named_and_nothing_is_undone(ana, ben):
 
 def test_pins_and_undos_at_the_same_moment_each_count_once(service, ana):
     with ThreadPoolExecutor(8) as pool:
-        made = list(pool.map(lambda pin: ana.pin(pin)["change"], "abcdefgh"))
+        made = list(pool.map(lambda pin: ana.pin(pin), "abcdefgh"))
         assert sorted(ana.pins()) == list("abcdefgh")
         url, headers = f"/v1/admin/changes/{made[0]}/undo", {"Authorization": "Bearer ben-token"}
         tries = pool.map(lambda _: service.http.post(url, headers=headers).status_code, range(8))
@@ -127,14 +137,48 @@ def test_pins_and_undos_at_the_same_moment_each_count_once(service, ana):
 def test_pinning_again_keeps_the_dates_and_says_so(ana):
     for item in ("tea", "cup"):
         ana.set(item, name=item)
-    assert ana.pin("cup", until="2999-12-24", check=True)["warnings"] == []
-    again = ana.pin("cup")
-    assert again["updated"] == 0
-    assert "already pinned until 2999-12-25" in again["warnings"][0]
-    assert "nope" in ana.pin("nope", check=True, expect=409)["detail"]
-    assert "later than" in ana.pin("cup", expect=422, **{"from": "3000-01-01"})["detail"]
+    ana.pin("cup", until="2999-12-24", check=True)
+    assert ana.call("PUT", "pins", item="tea", pin="cup") == {"updated": 0}
+    assert "already pinned until 24 December 2999" in ana.refused_pin("cup", 409, check=True)
+    assert "nope" in ana.refused_pin("nope", 409, check=True)
+    assert "later than" in ana.refused_pin("cup", 422, **{"from": "3000-01-01"})
     ana.pin("cup", until="")
     assert ana.call("GET", "catalog/tea")["pins"] == [{"item": "cup", "from": None, "until": None}]
+
+
+def test_a_write_answers_with_its_count_alone_and_names_its_change_in_a_header(ana):
+    answers = [
+        ana.send("POST", "catalog", json={"item": "tea", "hidden": True}),
+        *(ana.send(verb, "pins", item="tea", pin="nope") for verb in ("PUT", "DELETE")),
+    ]
+    assert [answer.json() for answer in answers] == [{"updated": 1}] * 3
+    listed = [str(change["id"]) for change in reversed(ana.changes())]
+    assert [answer.headers["X-Change-Id"] for answer in answers] == listed
+    assert "X-Change-Id" not in ana.send("DELETE", "pins", item="tea", pin="nope").headers
+
+
+def test_a_product_pinned_for_two_seasons_keeps_both_through_moves_and_undos(ana, ben):
+    seasons = [{"item": "cup", "from": f"{y}-12-01", "until": f"{y}-12-24"} for y in (2998, 2999)]
+    ana.set("tea", pins=seasons)
+    before = ana.call("GET", "catalog/tea")["pins"]
+    added = ana.pin("jam")
+    ben.pin("pot")
+    ana.undo(added)
+    ana.pin("cup", place=3)
+    assert ana.pins() == ["cup", "pot", "cup"]
+    assert ana.call("GET", "catalog/tea")["pins"][::-2] == before
+
+
+def test_nobody_can_pass_a_change_off_as_part_of_anothers_or_an_earlier_import(service, ana, ben):
+    post = partial(service.http.post, headers={"Authorization": "Bearer ana-token"})
+    described = {"kind": "catalog", "source": "range.csv", "entries": 1}
+    number = post("/v1/imports", json=described).json()["id"]
+    ana.call("POST", "catalog", json={"item": "tea", "name": "Tea"}, import_id=number)
+    hide = {"json": {"item": "tea", "hidden": True}, "import_id": number}
+    ben.call("POST", "catalog", 403, **hide)
+    assert post(f"/v1/imports/{number}/done").is_success
+    ana.call("POST", "catalog", 409, **hide)
+    assert not ana.call("GET", "catalog/tea")["hidden"]
 
 
 def test_a_feed_pushes_out_only_its_own_changes_and_leaves_nothing_of_them(

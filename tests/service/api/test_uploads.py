@@ -4,8 +4,10 @@ import tempfile
 
 import pytest
 
+from boughtwith.service.api.routes import uploads
 from boughtwith.service.domain import limits
 from tests.service.running import ADMIN, running
+from tests.waiting import eventually
 
 ANA = {"Authorization": "Bearer ana-token"}
 ORDERS = "order_id,item,date\n" + "".join(
@@ -26,7 +28,7 @@ def upload(service, kind, content, expect=200, headers=ADMIN, **params):
     url = f"/v1/admin/uploads/{kind}"
     response = service.http.post(url, content=content, headers=headers, params=params)
     assert response.status_code == expect, response.text
-    return response.json()
+    return response.json() | {"change": int(response.headers.get("X-Change-Id", 0))}
 
 
 def test_orders_stop_with_choices_and_are_then_previewed_imported_and_undone(service):
@@ -57,6 +59,32 @@ def test_a_merchandisers_products_are_listed_under_their_name_and_undone(service
     assert [(edit["before"], edit["after"]) for edit in listed["edits"]] == [(None, "Thé")]
     assert service.http.post(f"/v1/admin/changes/{done['change']}/undo", headers=ANA).is_success
     service.admin("GET", "catalog/tea", 404)
+
+
+def test_advice_names_the_forms_fields_and_no_flag(service):
+    late = upload(service, "orders", "order_id,item,date\n1,tea,2999-01-01\n", 422)
+    assert "check “time zone” and “date order”" in late["detail"]
+    service.sell(["ab", "cd"])
+    products = "item,name\n1,Tea\n2,Cup\n"
+    assert "with “item column”" in upload(service, "products", products, dry_run=True)["report"][-1]
+    assert "--" not in upload(service, "products", products, 422, sync=True)["detail"]
+
+
+def test_a_preview_that_its_caller_leaves_is_ended(service, monkeypatch, tmp_path):
+    started = tmp_path / "started"
+    (tmp_path / "endless.py").write_text(
+        f"import pathlib, time; pathlib.Path({str(started)!r}).touch(); time.sleep(300)"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(uploads, "_READER", "endless")
+    url = service.http.base_url
+    with socket.create_connection((url.host, url.port), timeout=60) as connection:
+        connection.sendall(
+            b"POST /v1/admin/uploads/orders?dry_run=true HTTP/1.1\r\nHost: a\r\n"
+            b"Content-Length: 1\r\nAuthorization: Bearer admin-token\r\n\r\nx"
+        )
+        eventually(started.exists)
+    eventually(lambda: not any((tmp_path / "scratch").iterdir()))
 
 
 def test_unknown_options_and_files_past_the_limit_are_refused_unread(service, monkeypatch):

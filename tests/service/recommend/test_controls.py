@@ -2,9 +2,11 @@
 
 import json
 import time
+from unittest.mock import Mock
 
 import pytest
 
+from boughtwith.service.recommend import variants
 from tests.service.recommend.test_merchandising import SHOP, cause, update
 from tests.service.running import ADMIN, running
 from tests.waiting import eventually
@@ -111,6 +113,23 @@ def test_likely_variants_are_accepted_or_dismissed(shop):
     assert sorted(shop.suggested("t")) == ["c", "d", "mug-2"]
 
 
+def test_names_are_compared_again_only_when_one_has_changed(shop, monkeypatch):
+    compared = Mock(wraps=variants.likely_variants)
+    monkeypatch.setattr(variants, "likely_variants", compared)
+
+    def groups():
+        listed = shop.admin("GET", "review")["variants"]["groups"]
+        return [[one["item"] for one in group["items"]] for group in listed]
+
+    names = {"a": "Red mug", "b": "Blue mug", "c": "Green mug"}
+    update(shop, *({"item": item, "name": name} for item, name in names.items()))
+    assert groups() == [["a", "b", "c"]]
+    update(shop, {"item": "a", "standalone": True}, {"item": "b", "price": 3})
+    assert (groups(), compared.call_count) == ([["b", "c"]], 1)
+    update(shop, {"item": "d", "name": "Pink mug"})
+    assert groups() == [["b", "c", "d"]]
+
+
 def test_a_search_ignores_plurals_and_accents(service):
     names = ["Regency teacup", "Café sign", "CAFE mug", "Gift box", "Toy car", "Card", "Knives"]
     service.admin("POST", "catalog", json=[{"item": n, "name": it} for n, it in enumerate(names)])
@@ -121,14 +140,13 @@ def test_a_search_ignores_plurals_and_accents(service):
 
 
 def test_a_shop_wide_control_or_dates_are_undone_alone(shop):
-    boosted = shop.admin(
-        "POST", "controls", json={"category_boosts": {"cups": 2}, "margin_boost": 1}
-    )
+    shop.admin("POST", "controls", json={"category_boosts": {"cups": 2}, "margin_boost": 1})
     shop.admin("POST", "controls", json={"category_boosts": {"pots": 3}})
     shop.admin("POST", "catalog", json={"item": "a", "hidden": {"until": "2099-01-01"}})
-    redated = shop.admin("POST", "catalog", json={"item": "a", "hidden": {"from": "2098-01-01"}})
+    shop.admin("POST", "catalog", json={"item": "a", "hidden": {"from": "2098-01-01"}})
+    redated, _, _, boosted, *_ = shop.admin("GET", "changes")["changes"]
     for made in (boosted, redated):
-        shop.admin("POST", f"changes/{made['change']}/undo")
+        shop.admin("POST", f"changes/{made['id']}/undo")
     controls = shop.admin("GET", "controls")
     assert (controls["category_boosts"], controls["margin_boost"]) == ({"pots": 3}, 0)
     assert page(shop, "a")["hidden_dates"] == {"from": None, "until": "2099-01-02T00:00:00Z"}

@@ -41,6 +41,13 @@ def test_everything_works_on_a_cluster_also_after_a_node_restarts(request, log, 
             names = [line.get("name") for line in service.answer("a")["recommendations"]]
             assert (names, service.status()["baskets"]) == (["Bee", None], 9)
             assert service.admin("POST", "rollback")["version"] == first
+            [named] = service.admin("GET", "changes?item=b")["changes"]
+            service.admin("POST", f"changes/{named['id']}/undo")
+            service.admin("GET", "catalog/b", 404)
+            service.admin("POST", "uploads/products", content="item,name\nb,Bean\n")
+            [imported] = service.admin("GET", "changes?kind=import")["changes"]
+            service.admin("POST", f"changes/{imported['id']}/undo")
+            service.admin("GET", "catalog/b", 404)
         assert sum(redis_groups.ask(node, "DBSIZE") > 0 for node in nodes) > 1
         with pytest.raises(SettingsError, match=r"redis\+cluster://"):
             check(settings, nodes[0].url)

@@ -7,6 +7,7 @@ letter, colour or size, if the names agree. A pattern or flavour is found only b
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from boughtwith.miner.catalog.names import folded
@@ -20,7 +21,7 @@ _SIZES = """xxs xs s m l xl xxl xxxl small medium large klein mittel gross petit
     grande pequeno mediano piccolo groot"""
 _OPTIONS = frozenset(f"{_COLOURS} {_SIZES}".split())
 _MEASURE = r"\d+(?:[.,]\d+)? ?(?:mm|cm|ml|cl|l|g|kg|oz|lb|gb|tb)\b|(?:size|gr|taille|talla)\.? ?\d+"
-_TOKEN = re.compile(rf"({_MEASURE})|([^\W_]+(?:['/][^\W_]+)*)", re.IGNORECASE)
+_TOKEN = re.compile(rf"{_MEASURE}|([^\W_]+(?:['/][^\W_]+)*)", re.IGNORECASE)
 _LETTERED = re.compile(r"(.*\d{3})[-_. ]?[A-Za-z]{1,2}")
 _SEPARATOR = re.compile(r"[-_./ ]")
 
@@ -53,10 +54,12 @@ def likely_variants(names: Mapping[str, str | None]) -> list[Group]:
 
 def _plain_words(name: str) -> dict[str, str]:
     """Those that are no colour or size, each folded and as it is written."""
-    written = (word for _, word in _TOKEN.findall(name) if word)
-    return {
-        key: word for word in written if not _OPTIONS.issuperset((key := folded(word)).split("/"))
-    }
+    return {key: word for word in _TOKEN.findall(name) if (key := _plain(word))}
+
+
+@lru_cache(2**14)
+def _plain(word: str) -> str:
+    return "" if _OPTIONS.issuperset((key := folded(word)).split("/")) else key
 
 
 def _by_id(names: Mapping[str, str | None], words: Mapping[str, dict[str, str]]) -> Iterator[Group]:

@@ -94,6 +94,19 @@ def label(catalog: Catalog, item: str) -> str:
     return f"{name} ({item})" if (name := catalog.name_of(item)) else item
 
 
+def in_words(period: Period) -> str:
+    """Its first and last days.
+
+    >>> in_words(Period(0, 86_400))
+    'from 1 January 1970 until 1 January 1970'
+    """
+    ends = ("from", period.start, 0), ("until", period.end, 1)
+    days = [
+        (word, datetime.fromtimestamp(at - less, UTC)) for word, at, less in ends if at is not None
+    ]
+    return " ".join(f"{word} {day.day} {day:%B %Y}" for word, day in days)
+
+
 def _deciders(catalog: Catalog, item: str) -> list[tuple[str, Entry]]:
     """The item and its parents, and then the variant that is nearest to being shown."""
     owners = [*catalog.lineage(item), *catalog.lineage(catalog.offered_for(item))]
@@ -111,5 +124,4 @@ def _subject(catalog: Catalog, item: str, owner: str) -> str:
 def _until(switch: object) -> str:
     if not isinstance(switch, Period) or switch.end is None:
         return ""
-    last = datetime.fromtimestamp(switch.end - 1, UTC)
-    return f" until {last.day} {last:%B %Y}"
+    return f" {in_words(Period(end=switch.end))}"

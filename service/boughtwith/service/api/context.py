@@ -20,6 +20,7 @@ from boughtwith.service.proof.recorder import Recorder
 from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.recommend.lookups import HistoryLookups
 from boughtwith.service.recommend.search import ProductSearch
+from boughtwith.service.recommend.variants import VariantFinder
 from boughtwith.service.settings import Settings
 from boughtwith.service.status.metrics.shop import ShopMetrics
 from boughtwith.service.store.connection import Store
@@ -44,6 +45,7 @@ class Context:
     histories: HistoryLookups
     recorder: Recorder
     search: ProductSearch = field(default_factory=ProductSearch)
+    variants: VariantFinder = field(default_factory=VariantFinder)
     paging: asyncio.Lock = field(default_factory=asyncio.Lock)
     """A page of rules takes a core and some memory, so each waits its turn."""
     uploading: asyncio.Semaphore = field(

@@ -13,7 +13,7 @@ from boughtwith.service.cli import terminal
 from boughtwith.service.cli.file_options import FilesArgument, cleanup_on_signal, with_file_options
 from boughtwith.service.cli.held_back import show_held
 from boughtwith.service.cli.operating import FormatOption
-from boughtwith.service.cli.options import DataDirOption, command_for
+from boughtwith.service.cli.options import DataDirOption, as_flags, command_for
 from boughtwith.service.importing.client import connect
 from boughtwith.service.importing.recorded import list_imports, undo_import
 
@@ -104,5 +104,5 @@ def _send(files: list[Path], options: FileOptions, data_dir: Path | None) -> Non
     undo = command_for(data_dir, "import", "--undo", str(imported.import_id))
     terminal.tell(f"To take it back, run: {undo}")
     for note in notes:
-        print(note)
+        print(as_flags(note))
     show_held(imported.held_back, len(imported.held_back))

@@ -6,6 +6,8 @@ from functools import partial
 
 from rich.console import Console
 
+from boughtwith.service.cli.options import as_flags
+
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
@@ -16,8 +18,8 @@ def printable(value: object) -> str:
 
 
 def tell(line: object) -> None:
-    """Write one line to stderr."""
-    err.print(printable(line), soft_wrap=True)
+    """Write one line to stderr, with any file option that it names as a flag."""
+    err.print(printable(as_flags(str(line))), soft_wrap=True)
 
 
 def show_table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> None:

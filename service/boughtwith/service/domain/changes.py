@@ -103,9 +103,9 @@ def reversal(field: str, step: Step, current: Any) -> Step | None:
             order.insert(place, name)
         if name in order:
             place = order.index(name) + 1
-    if len(order) > _LISTS[field]:
+    elements = [one for name in order for one in (before if name in touched else now)[name]]
+    if len(elements) > _LISTS[field]:
         return None
-    elements = [(before if name in touched else now)[name] for name in order]
     return Step(current, to_json(elements).decode() if elements else None)
 
 
@@ -136,9 +136,12 @@ def _touched(field: str, step: Step) -> set[str]:
     return names if _shared(before, after) == _shared(after, before) else names | {_WHOLE}
 
 
-def _elements(stored: str | None) -> dict[str, Any]:
-    """By id, in order. An element is an id, or a list that starts with one."""
-    return {one if isinstance(one, str) else one[0]: one for one in from_json(stored or "[]")}
+def _elements(stored: str | None) -> dict[str, list[Any]]:
+    """By id, in order. An element is an id, or a pin, of which an id may have one a season."""
+    elements: dict[str, list[Any]] = {}
+    for one in from_json(stored or "[]"):
+        elements.setdefault(one if isinstance(one, str) else one[0], []).append(one)
+    return elements
 
 
 def _shared(names: Iterable[str], others: Iterable[str]) -> list[str]:

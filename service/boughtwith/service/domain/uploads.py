@@ -27,7 +27,6 @@ class Uploaded(BaseModel):
     summary: list[str] = Field(description="What it did or would do, in sentences.")
     report: list[str] = Field(description="How the file was read, and any warnings.")
     import_id: int | None = None
-    change: int | None = Field(default=None, description="Undoing this change undoes the import.")
 
 
 class Choice(BaseModel):

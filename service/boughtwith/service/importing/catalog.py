@@ -51,12 +51,13 @@ def import_catalog(
     matches = f"{done.sold:,} of {len(updates):,} ids match sold items ({done.sold_in_all:,} sold)"
     advice = (
         f"The file's ids are such as {updates[0]['item']!r}; if the orders have another kind, "
-        "name that column with --item-column."
+        "name that column with `item_column`."
     )
     possible = min(len(updates), done.sold_in_all)
     if full_sync and done.sold < _HARDLY_ANY * possible:
         raise InputError(
-            f"Only {matches}, so --sync would stop showing the rest. {advice} Nothing was sent."
+            f"Only {matches}, so a full sync would stop showing the rest. {advice} "
+            "Nothing was sent."
         )
     if done.sold < _FEW * possible:
         display.tell(f"Warning: only {matches}. {advice}")

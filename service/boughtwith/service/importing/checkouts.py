@@ -44,28 +44,28 @@ def check_limits(orders: OrdersOnDisk, saved: float, *, customers: bool = True) 
     latest = datetime.now(UTC) + timedelta(seconds=limits.FUTURE_SECONDS)
     items, too_long = pl.col("items"), f"of more than {limits.ID_LENGTH} characters"
     faults = {
-        f"has an id {too_long}; check --basket-column": (
+        f"has an id {too_long}; check `basket_columns`": (
             pl.col("order_id").str.len_chars() > limits.ID_LENGTH
         ),
-        f"has an item id {too_long}; check --item-column and --separator": (
+        f"has an item id {too_long}; check `item_column` and `separator`": (
             items.list.eval(pl.element().str.len_chars()).list.max() > limits.ID_LENGTH
         ),
-        f"has a customer id {too_long}; check --customer-column": (
+        f"has a customer id {too_long}; check `customer_column`": (
             pl.col("customer_id").str.len_chars() > limits.ID_LENGTH
         ),
-        f"has more than {limits.BASKET_ITEMS:,} items; check --basket-column": (
+        f"has more than {limits.BASKET_ITEMS:,} items; check `basket_columns`": (
             items.list.len() > limits.BASKET_ITEMS
         ),
-        f"takes more than {limits.EVENT_BYTES:,} bytes as an event; check --item-column": (
+        f"takes more than {limits.EVENT_BYTES:,} bytes as an event; check `item_column`": (
             pl.col("event").str.len_bytes() > limits.EVENT_BYTES
         ),
-        f"has more than {limits.BRACKETS:,} brackets in its ids; check --item-column": (
+        f"has more than {limits.BRACKETS:,} brackets in its ids; check `item_column`": (
             pl.col("event").str.count_matches(r"[\[{]") > limits.BRACKETS
         ),
-        "is dated {time:%Y-%m-%d %H:%M} UTC, in the future; check --time-zone and --date-order": (
+        "is dated {time:%Y-%m-%d %H:%M} UTC, in the future; check `time_zone` and `date_order`": (
             pl.col("time") > latest
         ),
-        "is dated {time:%Y-%m-%d}, before 1970; correct it, or check --time-column": (
+        "is dated {time:%Y-%m-%d}, before 1970; correct it, or check `time_column`": (
             pl.col("time").dt.year() < 1970
         ),
     }

@@ -172,5 +172,5 @@ def _require_skus(client: Client) -> None:
         raise InputError(
             f"The export's items are SKUs, but {variable('item_id')} is {item_id!r}, so each item "
             f"would get two ids. Run the service with {variable('item_id')}=sku or, if the file "
-            f"has {item_id} ids, name them with --item-column. Nothing was sent."
+            f"has {item_id} ids, name them with `item_column`. Nothing was sent."
         )

@@ -34,7 +34,7 @@ def of_orders(imported: Imported, options: FileOptions) -> Iterator[str]:
     if imported.customers:
         yield _about_customers(counted(imported.customers, "customer"), imported.keeps_customers)
     elif imported.keeps_customers and options.customer_column is None:
-        yield "No order names a customer. If a column has their ids, give --customer-column."
+        yield "No order names a customer. If a column has their ids, give `customer_column`."
     yield from imported.notes
 
 

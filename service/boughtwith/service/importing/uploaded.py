@@ -71,7 +71,7 @@ def take(upload: Upload, file: Path) -> Outcome:
         status = 503 if isinstance(error, UnavailableError) else 422
         detail = plain(" ".join([str(error), *report.lines[1:]]))
         return Outcome(status=status, answer=Stopped(detail=detail))
-    lines = list(map(plain, report.lines))
+    summary, lines = list(map(plain, summary)), list(map(plain, report.lines))
     done = Uploaded(dry_run=upload.dry_run, summary=summary, report=lines, import_id=import_id)
     return Outcome(status=200, answer=done)
 

@@ -6,6 +6,7 @@ const TOKEN = "boughtwith.token";
 const USER = "boughtwith.user";
 const ACTION_MS = 8_000;
 const QUESTION_MS = 30_000;
+const NUMBERS = { change: "X-Change-Id", place: "X-Pin-Place" };
 
 /** Sends "refused" when the service no longer takes the token, and "changed" after an action. */
 export const session = new EventTarget();
@@ -62,7 +63,7 @@ export async function call(method, path, options = {}) {
   }
   // A proxy's error page is not JSON.
   const answer = response.headers.get("Content-Type")?.includes("json") && JSON.parse(text);
-  if (response.ok && answer) return answer;
+  if (response.ok && answer) return Object.assign(answer, numbersIn(response.headers));
   const error = new ApiError(
     response.status,
     answer?.detail ?? `The service answered with status ${response.status}.`,
@@ -70,6 +71,12 @@ export async function call(method, path, options = {}) {
   );
   if (error.status === 401 && token === savedToken()) session.dispatchEvent(new Event("refused"));
   throw error;
+}
+
+/** What a write says in its headers: the id of its `change`, and a pin's `place`. */
+function numbersIn(headers) {
+  const given = Object.entries(NUMBERS).filter(([, header]) => headers.has(header));
+  return Object.fromEntries(given.map(([name, header]) => [name, Number(headers.get(header))]));
 }
 
 /** For `catch`: a 404 gives null. */

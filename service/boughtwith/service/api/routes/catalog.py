@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import HTTPException, Query, Request
+from fastapi import HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
@@ -11,7 +11,7 @@ from boughtwith.miner.baskets.item_ids import clean_id
 from boughtwith.service.api.bodies import read_body
 from boughtwith.service.api.context import Shared, Who, merchandiser_router
 from boughtwith.service.api.describing import problems
-from boughtwith.service.api.routes.imports import find_import
+from boughtwith.service.api.routes.imports import check_open
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import Update, as_update
 from boughtwith.service.domain.imports import ImportId
@@ -31,11 +31,16 @@ _BODY = {
 
 class Updated(BaseModel):
     updated: int = Field(description="The items that changed.")
-    change: int | None = Field(default=None, description="Its id, if anything changed.")
 
-    @staticmethod
-    def of(counts: Counts) -> "Updated":
-        return Updated(updated=counts.updated, change=counts.change)
+
+def name_change(response: Response, change: int | None) -> None:
+    if change:
+        response.headers["X-Change-Id"] = str(change)
+
+
+def answered(response: Response, counts: Counts) -> Updated:
+    name_change(response, counts.change)
+    return Updated(updated=counts.updated)
 
 
 class CatalogUpdated(Updated):
@@ -44,12 +49,13 @@ class CatalogUpdated(Updated):
 
 @router.post(
     "",
-    responses=problems(404, 413),
+    responses=problems(404, 409, 413),
     response_model_exclude_none=True,
     openapi_extra={"requestBody": {"required": True, "content": _BODY}},
 )
 async def update_items(
     request: Request,
+    response: Response,
     context: Shared,
     who: Who,
     *,
@@ -60,15 +66,16 @@ async def update_items(
     """Change the given fields of the given items, all or none.
 
     With `overwrite=false`, only blank fields are set. With `import_id`, undoing that import
-    undoes them. With `dry_run`, they are only counted.
+    undoes them. With `dry_run`, they are only counted. Otherwise `X-Change-Id` names the change.
     """
     body = await read_body(request.receive, limits.CATALOG_BODY_BYTES)
     updates = await run_in_threadpool(parse_updates, body)
-    if import_id:  # What is recorded for an unlisted import would never be dropped.
-        await run_in_threadpool(find_import, context.store, import_id, who)
+    if import_id:
+        await run_in_threadpool(check_open, context.store, import_id, who)
     update = partial(update_catalog, overwrite=overwrite, import_id=import_id, dry_run=dry_run)
     updated, new, change = await run_in_threadpool(update, context.store, updates, by=who.name)
-    return CatalogUpdated(updated=updated, new=new if import_id or dry_run else None, change=change)
+    name_change(response, change)
+    return CatalogUpdated(updated=updated, new=new if import_id or dry_run else None)
 
 
 @router.get("/{item:path}", response_model=None, responses={200: {"model": Update}} | problems(404))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import Request
+from fastapi import Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
@@ -11,7 +11,7 @@ from boughtwith.miner.ranking.boosts import category_boosts
 from boughtwith.service.api.bodies import json_body, read_body
 from boughtwith.service.api.context import Shared, Who, merchandiser_router
 from boughtwith.service.api.describing import problems
-from boughtwith.service.api.routes.catalog import Updated
+from boughtwith.service.api.routes.catalog import Updated, answered
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import Boost, MarginBoost
 from boughtwith.service.domain.events import Id
@@ -56,7 +56,9 @@ def read_controls(context: Shared) -> Controls:
 
 
 @router.post("", responses=problems(413), openapi_extra=json_body(ControlsUpdate))
-async def update_controls(request: Request, context: Shared, who: Who) -> Updated:
+async def update_controls(
+    request: Request, response: Response, context: Shared, who: Who
+) -> Updated:
     """Change some of them, as one change."""
     body = await read_body(request.receive, limits.CART_BODY_BYTES)
     given = ControlsUpdate.model_validate_json(body)
@@ -66,4 +68,5 @@ async def update_controls(request: Request, context: Shared, who: Who) -> Update
         {"item": category_key(name), "boost": boost}
         for name, boost in given.category_boosts.items()
     ]
-    return Updated.of(await run_in_threadpool(update_catalog, context.store, updates, by=who.name))
+    done = await run_in_threadpool(update_catalog, context.store, updates, by=who.name)
+    return answered(response, done)

@@ -27,7 +27,7 @@ from boughtwith.service.domain.events import Key
 from boughtwith.service.domain.imports import Description, Import, ImportId, Kind, Note, Preview
 from boughtwith.service.ingest.batches import parse_imported
 from boughtwith.service.store.catalog import CatalogFollower
-from boughtwith.service.store.changes import note_change
+from boughtwith.service.store.changes import change_of_import, note_change, read_change
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.imports import begin_undo, next_import_id, note_import, read_imports
 from boughtwith.service.store.partitions import read_progress, unread
@@ -152,6 +152,16 @@ def find_import(store: Store, import_id: int, who: Caller) -> Import:
     if found.kind == "orders":
         allow(who)
     return found
+
+
+def check_open(store: Store, import_id: int, who: Caller) -> None:
+    """Updates that join an import are listed under its author and time, so those must be true."""
+    if find_import(store, import_id, who).state == "done":
+        raise HTTPException(409, f"Import {import_id} is complete. Nothing was changed.")
+    if who.role != "admin":
+        listed = read_change(store, change_of_import(store, import_id) or 0)
+        if not listed or listed.who != who.name:
+            raise HTTPException(403, f"Import {import_id} was begun by someone else.")
 
 
 def _summary(imported: Description) -> str:

@@ -8,7 +8,6 @@ from boughtwith.service.api.context import Shared, merchandiser_router
 from boughtwith.service.api.products import counted
 from boughtwith.service.api.routes.browsing import Offset, PageSize
 from boughtwith.service.api.schemas.browsing import Counted
-from boughtwith.service.recommend.variants import groups_to_review
 from boughtwith.service.status.held_back import HeldBack, held_back
 
 router = merchandiser_router("/v1/admin/review", "merchandisers")
@@ -37,11 +36,11 @@ class Review(BaseModel):
 def review(context: Shared, offset: Offset = 0, limit: PageSize = 20) -> Review:
     """What is held back, and products that look like variants. The page applies to both."""
     recommender = context.rules.caught_up().recommender
-    groups = groups_to_review(recommender)
-    page = [_described(recommender, group) for group in groups[offset : offset + limit]]
+    total, groups = context.variants.page(recommender, offset, limit)
+    page = [_described(recommender, group) for group in groups]
     return Review(
         held_back=held_back(recommender, offset=offset, limit=limit),
-        variants=VariantGroups(total=len(groups), groups=page),
+        variants=VariantGroups(total=total, groups=page),
     )
 
 

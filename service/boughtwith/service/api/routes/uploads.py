@@ -7,12 +7,14 @@ import asyncio
 import logging
 import os
 import sys
+from contextlib import suppress
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, Annotated, Any
 
 from fastapi import Depends, HTTPException, Query, Request, Response
 from pydantic import ConfigDict, TypeAdapter
 from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive
 
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.service.api.bodies import body_parts
@@ -24,6 +26,7 @@ from boughtwith.service.api.context import (
     require_admin,
 )
 from boughtwith.service.api.describing import problems
+from boughtwith.service.api.routes.catalog import name_change
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.domain.events import Currency
@@ -108,16 +111,19 @@ async def _take(request: Request, context: Context, upload: Upload) -> Response:
                 async for part in body_parts(request.receive, limits.UPLOAD_BYTES):
                     await run_in_threadpool(file.write, part)
                 file.seek(0)
-                outcome = await _read(file, upload)
+                outcome = await _read(file, upload, request.receive)
         except OSError as error:
             raise UnavailableError(f"The file can't be stored for reading: {error}") from None
     answer = outcome.answer
+    response = Response(answer.model_dump_json(), outcome.status, media_type="application/json")
     if isinstance(answer, Uploaded) and answer.import_id:
-        answer.change = await run_in_threadpool(change_of_import, context.store, answer.import_id)
-    return Response(answer.model_dump_json(), outcome.status, media_type="application/json")
+        with suppress(UnavailableError):  # The import was made all the same.
+            change = await run_in_threadpool(change_of_import, context.store, answer.import_id)
+            name_change(response, change)
+    return response
 
 
-async def _read(file: IO[bytes], upload: Upload) -> Outcome:
+async def _read(file: IO[bytes], upload: Upload, receive: Receive) -> Outcome:
     """The reader removes its folder too, so either process may die without leaving it."""
     with TemporaryDirectory(prefix="boughtwith-upload-") as folder:
         reader = await asyncio.create_subprocess_exec(
@@ -126,9 +132,17 @@ async def _read(file: IO[bytes], upload: Upload) -> Outcome:
             stdout=asyncio.subprocess.PIPE,
             env=os.environ | {"TMPDIR": folder, UPLOAD_VARIABLE: upload.model_dump_json()},
         )
+        reading = asyncio.create_task(reader.communicate())
+        # An import goes on without its caller. A preview would only keep the next one waiting.
+        leaving = [asyncio.ensure_future(receive())] if upload.dry_run else []
         try:
-            written, _ = await reader.communicate()
+            await asyncio.wait([reading, *leaving], return_when=asyncio.FIRST_COMPLETED)
+            if not reading.done():
+                raise HTTPException(400, "The connection closed before the preview was ready.")
+            written, _ = reading.result()
         finally:
+            for task in (reading, *leaving):
+                task.cancel()
             if reader.returncode is None:
                 reader.kill()
                 await reader.wait()

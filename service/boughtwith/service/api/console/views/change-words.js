@@ -6,6 +6,8 @@ import { periodWords } from "../parts/period.js";
 import { productLink } from "../parts/product-link.js";
 
 const SHOWN_EDITS = 6;
+/** The kinds of change without prices and stock, a feed of which would drown what people did. */
+export const DECISIONS = ["controls", "import", "remine", "rollback", "undo"];
 
 export function describe({ kind, summary, edits, items, names }) {
   if (kind === "import") return h("div", summary);

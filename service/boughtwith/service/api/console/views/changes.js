@@ -10,7 +10,7 @@ import { dialog } from "../parts/dialog.js";
 import { empty } from "../parts/states.js";
 import { table, withNote } from "../parts/table.js";
 import { link, linkWith } from "../route.js";
-import { describe } from "./change-words.js";
+import { DECISIONS, describe } from "./change-words.js";
 import { confirmUndo } from "./imports.js";
 
 export const title = "Changes";
@@ -21,8 +21,6 @@ const FILTERS = [
   ["", "Decisions"],
   ["details", "Names, prices and stock"],
 ];
-// A feed of prices and stock would drown what people did.
-const DECISIONS = ["controls", "import", "remine", "rollback", "undo"];
 
 export function open(life) {
   const [filters, region, question] = [h("div"), h("div.stack"), dialog()];

@@ -3,7 +3,7 @@
 import { call, nullIfMissing } from "../api.js";
 import { focusOn, h, show } from "../dom.js";
 import { feed } from "../feed.js";
-import { count, money, nameOf, tenths } from "../format.js";
+import { count, moment, money, nameOf, tenths } from "../format.js";
 import { card, row, rows } from "../parts/cards.js";
 import { graph } from "../parts/graph.js";
 import { icon } from "../parts/icons.js";
@@ -13,6 +13,7 @@ import { productLabel, productLink, stateOf } from "../parts/product-link.js";
 import { productSearch } from "../parts/product-search.js";
 import { empty, notice } from "../parts/states.js";
 import { go, link, productAddress, route } from "../route.js";
+import { DECISIONS } from "./change-words.js";
 import { ordinal } from "./control-words.js";
 import { keepApart } from "./corrections.js";
 import { boostRow, hiddenRow, ignoredRow, neverWithRow, pinRows } from "./product-controls.js";
@@ -63,14 +64,16 @@ export function open(life) {
   function load({ item, number }, signal) {
     if (!item) return [];
     const query = { item, limit: page.limit(), offset: pages.query(number).offset };
+    const asked = call("GET", "product", { query, signal }).catch(nullIfMissing);
     return Promise.all([
-      call("GET", "product", { query, signal }).catch(nullIfMissing),
+      asked,
       page.explain({ items: [item] }, signal),
       call("GET", "neighbours", { query: { item }, signal }),
+      asked.then((product) => product && decisionOn(product.state, signal)),
     ]);
   }
 
-  function draw([product, explanation, neighbours], { number }) {
+  function draw([product, explanation, neighbours, decision], { number }) {
     shown = product;
     details.hidden = !product;
     if (!product) {
@@ -89,7 +92,7 @@ export function open(life) {
     show(suggestions, drawSuggestions(explanation, asking));
     show(places, drawPlaces(product.suggested_with, number, page.limit()));
     show(ties, drawNeighbours(neighbours));
-    return drawSummary(product);
+    return drawSummary(product, decision);
   }
 
   function ask(asked) {
@@ -107,7 +110,15 @@ export function open(life) {
   return { content: [summary, details, ...asking.elements], actions: openProduct().element, ask };
 }
 
-function drawSummary(product) {
+/** The newest change to the field that keeps a product from shoppers, if that is still listed. */
+async function decisionOn({ item, cause, remedy }, signal) {
+  if (!remedy || cause === "stopped_selling") return null;
+  const kind = ["sold_out", "unlisted"].includes(cause) ? null : DECISIONS;
+  const { changes } = await call("GET", "changes", { query: { item, kind }, signal });
+  return changes.find(({ edits }) => edits.some(({ field }) => field in remedy));
+}
+
+function drawSummary(product, decision) {
   const { item, name, category, details, baskets, state, variants } = product;
   const inMoney = (amount) => money({ amount, currency: details.currency });
   const price = details.price != null && inMoney(details.price);
@@ -139,7 +150,12 @@ function drawSummary(product) {
     ),
     state.cause === "shown"
       ? notice("ok", "Shoppers can be shown this product")
-      : notice("warning", stateOf(product), h("p", state.detail), remedyButton(product, state)),
+      : notice(
+          "warning",
+          stateOf(product),
+          h("p", state.detail, decision && ` Set by ${decision.who}, ${moment(decision.at)}.`),
+          remedyButton(product, state),
+        ),
   );
 }
 

@@ -8,17 +8,33 @@ import { field } from "../parts/form-dialog.js";
 import { notice, withCode } from "../parts/states.js";
 import { IMPORT_MS } from "./imports.js";
 
+/** The service's options, each with a placeholder. Its messages call them by these names. */
+const HINTS = {
+  item_column: "The product's id",
+  date_order: "dmy or mdy",
+  sheets: "A workbook's sheet",
+  separator: "One character, or tab",
+  encoding: "utf-8",
+};
+const LISTS = ["basket_columns", "purchase_events", "sheets"];
+
 const FORMS = {
   orders: {
     heading: "Upload orders",
     help: "Your past orders, as Shopify, WooCommerce or a spreadsheet exports them.",
     settings: () => [],
     hints: {
-      basket_columns: "Column of the order's id",
-      item_column: "Column of the product's id",
-      time_column: "Column of the date",
-      time_zone: "Time zone, if not UTC",
-      encoding: "Encoding, if not UTF-8",
+      basket_columns: "The order's id",
+      time_column: "The order's date",
+      quantity_column: "How many were bought",
+      status_column: "Whether it was paid",
+      customer_column: "The customer's id, or none",
+      event_column: "What a visitor did",
+      purchase_events: "The event that is a sale",
+      layout: "lines, baskets or onehot",
+      reused_ids: "split or join",
+      time_zone: "UTC",
+      ...HINTS,
     },
   },
   products: {
@@ -32,14 +48,17 @@ const FORMS = {
         "Full sync: this file holds all my products, so stop suggesting any that it lacks",
       ),
     ],
-    hints: { item_column: "Column of the product's id", encoding: "Encoding, if not UTF-8" },
+    hints: HINTS,
   },
 };
 
 const input = (name, attributes) => h("input", { id: `upload-${name}`, name, ...attributes });
 
 function hintFields(hints) {
-  const fields = Object.entries(hints).map(([name, label]) => field(label, input(name)));
+  const label = (name) => name[0].toUpperCase() + name.slice(1).replace("_", " ");
+  const fields = Object.entries(hints)
+    .sort()
+    .map(([name, placeholder]) => field(label(name), input(name, { placeholder })));
   return h("details", h("summary", "If the file is read wrongly"), h("div.hints", fields));
 }
 
@@ -47,7 +66,7 @@ function hintFields(hints) {
 function optionsFrom(hints) {
   const given = Object.entries(hints).filter(([, value]) => value);
   return Object.fromEntries(
-    given.map(([name, value]) => [name, name.endsWith("_columns") ? [value] : value]),
+    given.map(([name, value]) => [name, LISTS.includes(name) ? [value] : value]),
   );
 }
 
