@@ -123,8 +123,10 @@ def test_changes_say_who_did_what_and_each_is_undone_alone(page, other_page, ser
     second = change(service, "ben", "PUT", "pins?item=tea&pin=rye")
     visit(page, service, "changes", user="ana")
     visit(other_page, service, "changes?who=ana&item=tea", user="ben")
-    expect(rows(page).nth(0)).to_contain_text("Pinned Rye loaf to Earl Greyben")
-    expect(rows(page).nth(1)).to_contain_text("Pinned Plum jam to Earl Grey until 24 Dec 2099ana")
+    expect(rows(page).nth(0)).to_contain_text("Pinned Rye loaf rye to Earl Grey teaben")
+    expect(rows(page).nth(1)).to_contain_text(
+        "Pinned Plum jam jam to Earl Grey tea until 24 Dec 2099ana"
+    )
     button(page, f"Undo change {first}").dblclick()
     expect(rows(page).first).to_contain_text("Unpinned Plum jam from Earl Greyana")
     expect(toast(page)).to_have_text("Undone.")

@@ -113,6 +113,15 @@ def test_likely_variants_are_accepted_or_dismissed(shop):
     assert sorted(shop.suggested("t")) == ["c", "d", "mug-2"]
 
 
+def test_the_year_9999_lies_ahead(shop):
+    end = {"until": "9999-12-31"}
+    update(shop, {"item": "a", "hidden": end, "pins": [{"item": "b", **end}]})
+    update(shop, {"item": "b", "ignored": {"from": "9999-12-31"}})
+    hidden, later = page(shop, "a"), page(shop, "b")
+    assert (hidden["state"]["cause"], later["state"]["cause"]) == ("hidden", "shown")
+    assert hidden["pins"][0]["active"]
+
+
 def test_names_are_compared_again_only_when_one_has_changed(shop, monkeypatch):
     compared = Mock(wraps=variants.likely_variants)
     monkeypatch.setattr(variants, "likely_variants", compared)

@@ -34,6 +34,8 @@ from boughtwith.service.domain import limits
 from boughtwith.service.domain.events import Amount, Currency, Id, Time, describe
 
 _BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_LAST_DAY = date(4999, 12, 31)
+"""People write 9999-12-31 for "never", and so many seconds would be read as milliseconds."""
 _ALWAYS, _DATED = "<always>", "<dated>"
 _NO_OTHER_FIELDS = ConfigDict(extra="forbid")
 
@@ -42,7 +44,7 @@ def _date_as_midnight(days_later: int) -> BeforeValidator:
     def convert(value: Any) -> Any:
         if not (isinstance(value, str) and _BARE_DATE.fullmatch(value)):
             return value
-        midnight = datetime.combine(date.fromisoformat(value), time(), UTC)
+        midnight = datetime.combine(min(date.fromisoformat(value), _LAST_DAY), time(), UTC)
         return midnight.timestamp() + timedelta(days_later).total_seconds()
 
     return BeforeValidator(convert)

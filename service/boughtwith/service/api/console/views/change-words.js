@@ -3,7 +3,8 @@
 import { h } from "../dom.js";
 import { count, percent } from "../format.js";
 import { periodWords } from "../parts/period.js";
-import { productLink } from "../parts/product-link.js";
+import { productLabel } from "../parts/product-link.js";
+import { productsOf } from "./suggestions.js";
 
 const SHOWN_EDITS = 6;
 /** The kinds of change without prices and stock, a feed of which would drown what people did. */
@@ -11,7 +12,7 @@ export const DECISIONS = ["controls", "import", "remine", "rollback", "undo"];
 
 export function describe({ kind, summary, edits, items, names }) {
   if (kind === "import") return h("div", summary);
-  const product = (item) => productLink({ item, name: names[item] });
+  const product = (item) => productLabel(productsOf({ names })(item));
   const shown = edits.slice(0, SHOWN_EDITS);
   const lines = shown.flatMap((edit) =>
     (WORDS[edit.field] ?? detail)(subjectOf(edit), edit, product),
@@ -19,7 +20,7 @@ export function describe({ kind, summary, edits, items, names }) {
   const isCut = shown.length < edits.length || new Set(edits.map(({ item }) => item)).size < items;
   return [
     summary && h("div", summary),
-    lines.map((line) => h(summary ? "div.note" : "div", [line].flat().map(copy))),
+    lines.map((line) => h(summary ? "div.note" : "div", [line].flat(Infinity).map(copy))),
     isCut && h("div.note", `And more, to ${count(items, "product")} in all`),
   ];
 }
@@ -28,7 +29,7 @@ export function describe({ kind, summary, edits, items, names }) {
 const copy = (part) => (part instanceof Node ? part.cloneNode(true) : part);
 
 function subjectOf({ subject, item, name }) {
-  return subject === "item" ? productLink({ item, name }) : `the category ${item}`;
+  return subject === "item" ? productLabel({ item, name }) : `the category ${item}`;
 }
 
 /** The words for a field that is set or cleared. Each of these functions gives a list of lines. */
@@ -89,7 +90,8 @@ function pins(subject, { before, after }, product) {
 
 function detail(subject, { field, before, after }) {
   if (after == null) return [[`Cleared the ${field} of `, subject]];
-  return [[`Changed the ${field} of `, subject, before != null && ` from ${before}`, ` to ${after}`]];
+  if (before == null) return [[`Set the ${field} of `, subject, ` to ${after}`]];
+  return [[`Changed the ${field} of `, subject, ` from ${before} to ${after}`]];
 }
 
 function dates(period) {

@@ -143,7 +143,7 @@ export function uploadForm(kind, life, then) {
   return card(heading, form);
 }
 
-/** The service reads few files at once, and may still be at a preview that was given up. */
+/** The service reads few files at once, and others may be uploading too. */
 async function sendInTurn(kind, request) {
   for (;;) {
     try {
