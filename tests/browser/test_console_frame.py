@@ -128,7 +128,7 @@ def test_changes_say_who_did_what_and_each_is_undone_alone(page, other_page, ser
         "Pinned Plum jam jam to Earl Grey tea until 24 Dec 2099ana"
     )
     button(page, f"Undo change {first}").dblclick()
-    expect(rows(page).first).to_contain_text("Unpinned Plum jam from Earl Greyana")
+    expect(rows(page).first).to_contain_text("Unpinned Plum jam jam from Earl Grey teaana")
     expect(toast(page)).to_have_text("Undone.")
     eventually(lambda: service.suggested("tea") == ["rye", "cup", "pot"])
     expect(rows(other_page)).to_have_count(2)
