@@ -21,6 +21,7 @@ from boughtwith.service.proof.recorder import Recorder
 from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.recommend.lookups import HistoryLookups
 from boughtwith.service.recommend.search import ProductSearch
+from boughtwith.service.recommend.variants import VariantFinder
 from boughtwith.service.settings import Settings
 from boughtwith.service.status.metrics.shop import ShopMetrics
 from boughtwith.service.store.connection import Store
@@ -47,6 +48,7 @@ class Context:
     sources: Sequence[Source] = ()
     """Those of the mapping file."""
     search: ProductSearch = field(default_factory=ProductSearch)
+    variants: VariantFinder = field(default_factory=VariantFinder)
     paging: asyncio.Lock = field(default_factory=asyncio.Lock)
     """A page of rules takes a core and some memory, so each waits its turn."""
     uploading: asyncio.Semaphore = field(
