@@ -9,7 +9,10 @@ from typing import Any
 
 import pytest
 
+from boughtwith.service.domain import limits
 from boughtwith.service.domain.order_parts import Assembly, Part
+from boughtwith.service.domain.progress import MappedProgress
+from boughtwith.service.mapper.partition import MappedPartition
 from boughtwith.service.mapping.file import parse_mapping
 from boughtwith.service.mapping.formats.decoder import Decoder
 from boughtwith.service.mapping.translator import Mapped, Translator
@@ -275,3 +278,34 @@ def test_ordinary_events_are_joined_and_those_that_do_not_match_take_nothing_bac
     events += [{"kind": "line", "sku": sku} for sku in ("tea", "cup")]
     parts = parts_in(plain(mapping, *(("ada", {"id": 1} | event) for event in events)))
     assert baskets(parts) == {"1": ["cup", "tea"]}
+
+
+@pytest.mark.parametrize(
+    "items", ["[ sku ]", "[to_string(sku)]", "[{item: sku, quantity: n}]", "@.[sku]"]
+)
+def test_a_list_of_one_is_a_line_however_it_is_written(items: str) -> None:
+    lines = [(None, {"id": 1, "sku": sku, "n": 1}) for sku in ("tea", "cup")]
+    parts = parts_in(plain(source("t", order_id="id", items=items), *lines))
+    assert baskets(parts) == {"1": ["cup", "tea"]}
+
+
+@pytest.mark.parametrize(
+    "mapping",
+    [
+        source("order_lines", order_id="after.order_id", items="after.sku"),
+        source("order_lines", "item_added", cart_id="after.order_id", item="after.sku"),
+    ],
+)
+def test_lines_that_are_mapped_as_something_else_say_how_to_map_them(mapping: str) -> None:
+    partitions = translated(mapping, "bare")
+    assert not any(mapped.events for some in partitions for mapped in some)
+    assert not any("items" in event for event in Assembly().take(parts_in(partitions)).events)
+    assert {fault[-17:] for fault in faults_in(partitions)} == {"order_id and item"}
+
+
+def test_an_order_that_outgrows_an_event_is_left_out_whole() -> None:
+    state = MappedPartition("t", "id", MappedProgress(), 0, None)
+    items = [f"{number:0100}" for number in range(limits.EVENT_BYTES // 100)]
+    state.add_joined({"type": "checkout", "order_id": "1", "items": items, "updated_at": 5}, 0)
+    [(_, value)], [letter] = state.output.records, state.output.dead_letters
+    assert (json.loads(value)["type"], letter.reason) == ("order_cancelled", "over_limit")

@@ -27,6 +27,7 @@ from google.type import money_pb2
 
 from boughtwith.service.domain.errors import PermanentError, UnavailableError
 from boughtwith.service.mapping.formats.decoder import Decoder, UnreadableError
+from boughtwith.service.mapping.formats.framing import why_not_json
 from boughtwith.service.mapping.formats.registry import Registry as Client
 from tests.servers.registry import Registry
 from tests.service.pipeline import Pipeline
@@ -175,6 +176,10 @@ def test_a_registry_may_give_proto_text(registry, decoder):
     text = imports + "message Order { repeated Line lines = 1; google.protobuf.Timestamp at = 2; }"
     record = register("order", text, "a/line.proto") + b"\x0a\x05\x0a\x03tea\x12\x02\x08\x01"
     assert decoder.value(record) == {"lines": [{"sku": "tea"}], "at": 1000}
+    text = """import "confluent/meta.proto"; import "confluent/type/decimal.proto";
+        message Sale { confluent.type.Decimal total = 1 [(confluent.field_meta) = {
+            params: [{key: "scale", value: "1"}], tags: ["money"]}]; }"""
+    assert decoder.value(register("sale", text) + b"\x0a\x05\x0a\x01\x23\x18\x01") == {"total": 3.5}
     with pytest.raises(PermanentError, match=r"line 1.*Lime"):
         decoder.value(register("broken", "message Order { Lime line = 1; }"))
 
@@ -211,6 +216,7 @@ def test_damaged_records_are_unreadable(decoder, avro):
         (avro[:-1], "not Avro"),
         (avro + b"more", "not Avro"),
         (b"\0\0\0\0\x63{}", "has no schemas/ids/99"),
+        (b"\0\xff\0\0\0{}", "neither JSON nor framed"),
         (b"\0\0", "neither JSON nor framed"),
         (b"", "neither JSON nor framed"),
     ]:
@@ -235,3 +241,4 @@ def test_a_framed_record_in_our_own_topic_says_what_to_do(avro):
     pipeline.send(avro)
     [letter] = pipeline.dead_letters
     assert "BOUGHTWITH_KAFKA_MAPPING" in letter.detail
+    assert why_not_json(avro[5:], [("__value_schema_id", avro[:5])]) == letter.detail

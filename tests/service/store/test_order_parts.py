@@ -1,3 +1,4 @@
+import random
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -7,12 +8,12 @@ import pytest
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.customers import CustomerKey
 from boughtwith.service.domain.events import LOGGED_EVENT
-from boughtwith.service.domain.order_parts import HEADER, LINE, REMOVED, WITHDRAWN, Part
+from boughtwith.service.domain.order_parts import HEADER, LINE, LONE_LINE, REMOVED, WITHDRAWN, Part
 from boughtwith.service.histories.keeper import Keeper
 from boughtwith.service.settings import Settings
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.lease import Lease
-from boughtwith.service.store.order_parts import join
+from boughtwith.service.store.order_parts import join, keep_within_limit
 
 NOW = 1.7e9
 
@@ -69,22 +70,29 @@ def test_processes_that_join_at_once_lose_no_line(
     assert [len(event["items"]) for event in events] == list(range(1, 91))
 
 
-@pytest.mark.parametrize("lines_first", [False, True])
-def test_of_a_snapshot_past_the_limit_the_newest_orders_are_whole(
-    store: Store, monkeypatch: pytest.MonkeyPatch, lines_first: bool
+@pytest.mark.parametrize("shape", ["headers first", "lines first", "shuffled", "lone lines"])
+def test_past_the_limit_each_order_is_whole_or_left_out(
+    store: Store, monkeypatch: pytest.MonkeyPatch, shape: str
 ) -> None:
     monkeypatch.setattr(limits, "JOINED_ROWS", 90)
-    headers = list(map(header, range(300)))
-    lines = [line(order, item) for order in range(300) for item in "ab"]
-    parts, found, dropped = lines + headers if lines_first else headers + lines, {}, 0
-    parts = [part._replace(version=NOW + number) for number, part in enumerate(parts)]
+    headers = list(map(header, range(150)))
+    lines = [line(order, item) for order in range(150) for item in "abc"]
+    parts = {
+        "headers first": headers + lines,
+        "lines first": lines + headers,
+        "shuffled": random.Random(1).sample(headers + lines, 600),
+        "lone lines": [it._replace(role=LONE_LINE) for it in lines[1::3] + lines],
+    }[shape]
+    events, dropped = [], 0
     for start in range(0, len(parts), 10):
-        joined = join(store, parts[start : start + 10], None)
-        found |= {event["order_id"]: event["items"] for event in joined.events}
-        dropped += joined.dropped
-    assert all(items == ["a", "b"] for items in found.values())
-    assert found.keys() >= {str(order) for order in range(270, 300)}
-    assert dropped >= 270
+        some = [part._replace(version=NOW - start % 70) for part in parts[start : start + 10]]
+        events += join(store, some, None).events
+        dropped += keep_within_limit(store)
+    events.sort(key=lambda event: event.get("updated_at", event["time"]))
+    found = {event["order_id"]: event.get("items") for event in events}
+    assert {tuple(items) for items in found.values() if items} == {("a", "b", "c")}
+    assert shape != "headers first" or all(found[str(order)] for order in range(130, 150))
+    assert 100 <= dropped <= 150
     assert store.call("HLEN", store.keys.order_parts.places) <= 2 * 90
 
 
@@ -94,10 +102,22 @@ def test_an_order_that_was_let_go_can_be_removed_but_never_cut_short(
     monkeypatch.setattr(limits, "JOINED_ROWS", 6)
     for order in range(5):
         join(store, [header(order), line(order, "a"), line(order, "b")], None)
-    late = join(store, [line(0, "c"), header(0)], None)
-    assert (late.events, late.dropped) == ([], 1)
+    assert keep_within_limit(store) == 3
+    assert baskets(store, header(0), line(0, "a")._replace(version=NOW + 1)) == {}
     assert baskets(store, Part("0a", "0", NOW + 1, REMOVED, {})) == {}
     assert baskets(store, Part("h0", "0", NOW + 1, WITHDRAWN, {})) == {"0": None}
+    assert baskets(store, line(1, "c")) == {"1": None}
+
+
+def test_only_counting_anew_outdates_a_cancellation_from_elsewhere(store: Store) -> None:
+    cancelled_at, later = NOW + 10, NOW + 20
+    join(store, [header(1), line(1, "a")], None)
+    edits = [part._replace(version=later) for part in (header(1), line(1, "b"))]
+    [edited] = join(store, edits, None).events
+    assert NOW < edited["updated_at"] < cancelled_at
+    again = [Part("h1", "1", later + 1, WITHDRAWN, {}), header(1)._replace(version=later + 2)]
+    [restored] = join(store, again, None).events
+    assert restored["updated_at"] > cancelled_at
 
 
 def test_an_order_with_too_many_rows_is_refused_more(

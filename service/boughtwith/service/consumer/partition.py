@@ -126,7 +126,7 @@ class Partition:
             try:
                 event = digested(parse(value, context=key), key)
             except ValidationError as error:
-                cause = why_not_json(value) or describe_event(error)
+                cause = why_not_json(value, record.headers) or describe_event(error)
                 self._reject("unreadable", cause, record.offset)
                 continue
             received = record.timestamp / 1000

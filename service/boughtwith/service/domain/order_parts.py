@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from typing import Any, Final, NamedTuple
 
 from boughtwith.service.domain import limits
@@ -24,6 +25,8 @@ HEADER: Final = 6
 """The order's own row, without its lines."""
 WHOLE: Final = 7
 
+_LINES = (LINE, LONE_LINE)
+_BASKET = "basket"
 _MICROSECOND = 1e-6
 FULL_ROWS = (
     "Have the database log whole rows: ALTER TABLE … REPLICA IDENTITY FULL in PostgreSQL, or "
@@ -48,6 +51,18 @@ class Part(NamedTuple):
     if_unknown: str | None = None
     """The fault to report if no order is found for it."""
 
+    def marks(self) -> list[str]:
+        """Those left by letting go of its order, of that order's basket, and of this line of it."""
+        return [_mark(self.order or "", name) for name in ("", _BASKET, self.row)]
+
+
+def _mark(order_id: str, name: str = "") -> str:
+    return blake2b(f"{name}:{order_id}".encode(), digest_size=8).hexdigest()
+
+
+def cancelled(order_id: str, time: float) -> dict[str, Any]:
+    return {"type": "order_cancelled", "order_id": order_id, "time": time}
+
 
 Row = tuple[float, int, dict[str, Any]]
 """A version, a role and fields. A removed row stays, so that a replay can't bring it back."""
@@ -59,32 +74,50 @@ class Order:
     changes: int = 0
     time: float | None = None
     """When it was placed. None until it has a row that places it."""
+    since: float = 0.0
+    """When it last began or ceased to count."""
 
     @property
     def version(self) -> float:
-        """It grows with every change, whichever table is read first."""
-        return max(row[0] for row in self.rows.values()) + self.changes * _MICROSECOND
+        """It grows with every change, but so little that no edit undoes another's cancellation."""
+        return self.since + self.changes * _MICROSECOND
 
     def change(self, row: str, version: float, role: int, fields: dict[str, Any]) -> None:
-        if row not in self.rows or (version, role) > self.rows[row][:2]:
+        earlier = self.rows.get(row)
+        if earlier is None or (version, role) > earlier[:2]:
+            if not self.rows or (earlier and earlier[1] in (WITHDRAWN, UNPLACED, CANCELLATION)):
+                self.since = max(self.since, version)
             self.rows[row] = version, role, fields
             self.changes += 1
 
     def event(self, order_id: str) -> dict[str, Any] | None:
         """What the order has come to. None while it waits for more of its rows."""
         roles = {role for _, role, _ in self.rows.values()}
+        latest = max(row[0] for row in self.rows.values())
         if max(roles) > LINE and CANCELLATION not in roles:
             checkout = self._checkout()
             # A local time that is taken for UTC may seem to be later than the row itself.
             first_seen = self.time or min(row[0] for row in self.rows.values())
-            self.time = min(checkout.get("time") or first_seen, self.version)
+            self.time = min(checkout.get("time") or first_seen, latest)
+            self.since = max(self.since, self.time)
             if checkout["items"]:
                 times = {"time": self.time, "updated_at": self.version}
                 return {"type": "checkout", "order_id": order_id, **checkout, **times}
         # A line's removal says nothing of an order whose other rows we don't hold.
         if roles & {WITHDRAWN, CANCELLATION} or (REMOVED in roles and self.time is not None):
-            return {"type": "order_cancelled", "order_id": order_id, "time": self.version}
+            self.since = max(self.since, latest)
+            return cancelled(order_id, self.version)
         return None
+
+    def marks(self, order_id: str) -> list[str]:
+        """What must be remembered of it, so that its later rows can't make a basket of a part."""
+        roles = {role for _, role, _ in self.rows.values()}
+        if WHOLE in roles or max(roles) < CANCELLATION:
+            return []
+        if "items" not in (self.event(order_id) or {}):
+            return [_mark(order_id)]
+        lines = (row for row, (_, role, _) in self.rows.items() if role in _LINES)
+        return [_mark(order_id, name) for name in ("", _BASKET, *lines)]
 
     def _checkout(self) -> dict[str, Any]:
         """A header's fields outrank those of the lines, and the earliest line gives the time."""
@@ -104,8 +137,6 @@ class Order:
 class Joined:
     events: list[Event] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    dropped: int = 0
-    """Orders whose rows were let go, or not joined, at the limit on rows."""
 
 
 @dataclass
@@ -115,24 +146,26 @@ class Assembly:
     orders: dict[str, Order] = field(default_factory=dict)
     places: dict[str, list[str]] = field(default_factory=dict)
     """The orders that each row is or was in. A replay must report all of them again."""
+    marks: set[str] = field(default_factory=set)
+    """Those of the parts' marks that orders left when they were let go, at the limit on rows."""
     horizon: float = 0.0
-    """Orders up to this time may have lost lines to the limit on rows."""
-    too_old: list[str] = field(default_factory=list)
-    """Orders that were not joined for that reason, and must not be stored."""
+    """The latest version of any such order."""
 
     def take(self, parts: Iterable[Part]) -> Joined:
         """Taking the same parts again changes nothing, and gives the same events."""
-        joined, touched = Joined(), dict[str, Order]()
+        joined, touched, removed = Joined(), dict[str, Order](), dict[str, float]()
         for part in parts:
+            if self.marks and part.order and part.role != WHOLE:
+                is_let_go, has_basket, is_known = (it in self.marks for it in part.marks())
+                if is_let_go:
+                    lacks_line = has_basket and part.role in _LINES and not is_known
+                    if lacks_line or part.role in (WITHDRAWN, CANCELLATION):
+                        removed[part.order] = max(part.version, self.horizon + _MICROSECOND)
+                    part = part._replace(order=None, if_unknown=None)
             if fault := self._take(part, touched):
                 joined.faults.append(fault)
-        for order_id, order in touched.items():
-            was_placed, event = order.time is not None, order.event(order_id)
-            is_whole = any(role == WHOLE for _, role, _ in order.rows.values())
-            if not (was_placed or is_whole) and order.time and order.time <= self.horizon:
-                self.too_old.append(order_id)
-            elif event:
-                joined.events.append(event)
+        joined.events += filter(None, (order.event(name) for name, order in touched.items()))
+        joined.events += (cancelled(order_id, time) for order_id, time in removed.items())
         return joined
 
     def _take(self, part: Part, touched: dict[str, Order]) -> str | None:

@@ -13,6 +13,7 @@ class Record(NamedTuple):
     """When the record was sent, in epoch milliseconds."""
     value: bytes | None
     key: bytes | None = None
+    headers: Sequence[tuple[str, bytes | None]] = ()
 
 
 class Batch(NamedTuple):

@@ -20,7 +20,7 @@ from boughtwith.service.status.heartbeat import Heartbeat
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.mapped_catalog import apply_mapped
 from boughtwith.service.store.mapped_topics import OwnedOffsets, note_ends, note_problem
-from boughtwith.service.store.order_parts import join
+from boughtwith.service.store.order_parts import join, keep_within_limit
 
 logger = logging.getLogger(__name__)
 
@@ -111,10 +111,13 @@ class Mapper:
                         return False
         self._heartbeat.beat("storing")
         self._pass_on(state, f"{self._topic_id}:{batch.partition}", now)
-        letters = state.finish(batch, now)
+        has_parts, letters = bool(state.output.parts), state.finish(batch, now)
         held.stored.write(state.progress, letters)
         held.written_at = now
         note_unmappable(self._store, batch.records, letters)
+        if has_parts and (dropped := keep_within_limit(self._store)):
+            state.progress.unjoined += dropped
+            held.stored.write(state.progress, [])
         return True
 
     def _pass_on(self, state: MappedPartition, source: str, now: float) -> None:
@@ -122,9 +125,8 @@ class Mapper:
         output = state.output
         if output.parts:
             joined = join(self._store, output.parts, self._key)
-            state.progress.unjoined += joined.dropped
             for event in joined.events:
-                state.add_joined(event)
+                state.add_joined(event, now)
             for fault in joined.faults:
                 state.reject(now, "unmappable", fault)
         for start in range(0, len(output.records), limits.BATCH_EVENTS):

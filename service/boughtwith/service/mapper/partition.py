@@ -12,13 +12,14 @@ from boughtwith.service.domain.catalog_updates import Update
 from boughtwith.service.domain.customers import CustomerKey, digested
 from boughtwith.service.domain.errors import OverLimitError
 from boughtwith.service.domain.events import Event, is_whole, key_of
-from boughtwith.service.domain.order_parts import Part
+from boughtwith.service.domain.order_parts import Part, cancelled
 from boughtwith.service.domain.orders import CLOCKS_AGREE_SECONDS
 from boughtwith.service.domain.progress import DeadLetter, MappedProgress, Reason
 from boughtwith.service.event_log.interface import Batch
 from boughtwith.service.ingest.batches import to_record
 from boughtwith.service.mapping.translator import Translator
 
+_TOO_LARGE = f"an event may have {limits.EVENT_BYTES} bytes"
 _REREAD_SECONDS = 0.001
 """Each reading of a topic dates its orders' versions this much later, and so replaces the last."""
 
@@ -60,8 +61,7 @@ class MappedPartition:
                 if logged := to_record(self._repeatable(event), 1, self._key):
                     output.records.append(logged)
             except OverLimitError:
-                detail = f"an event may have {limits.EVENT_BYTES} bytes"
-                self.reject(now, "over_limit", detail, record.offset)
+                self.reject(now, "over_limit", _TOO_LARGE, record.offset)
         for update in mapped.updates:
             output.updates.append((time, record.offset, update))
         for part in mapped.parts:
@@ -73,9 +73,13 @@ class MappedPartition:
         elif len(output.dead_letters) == letters:
             progress.passed_over += 1
 
-    def add_joined(self, event: Event) -> None:
+    def add_joined(self, event: Event, now: float) -> None:
         """An order that was put together from its lines. Its customer is digested already."""
-        self.output.records.append((key_of(event), to_json(self._repeatable(event))))
+        if len(value := to_json(self._repeatable(event))) > limits.EVENT_BYTES:
+            self.reject(now, "over_limit", _TOO_LARGE)
+            # Its first lines may have been passed on, and must not stand for the whole order.
+            value = to_json(self._repeatable(cancelled(event["order_id"], event["updated_at"])))
+        self.output.records.append((key_of(event), value))
 
     def reject(self, now: float, reason: Reason, detail: str, offset: int | None = None) -> None:
         self.progress.rejected += 1

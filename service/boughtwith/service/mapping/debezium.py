@@ -8,7 +8,7 @@ from typing import Any, Final, NamedTuple
 from pydantic_core import from_json
 
 from boughtwith.service.mapping.formats import scalars
-from boughtwith.service.mapping.formats.decoder import Headers
+from boughtwith.service.mapping.formats.framing import Headers
 
 INSERT: Final = "c"
 DELETE: Final = "d"

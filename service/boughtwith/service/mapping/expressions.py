@@ -35,6 +35,25 @@ def compile_expression(text: str) -> Expression:
     return _compiled(tree)
 
 
+def keys_of_only_entry(text: str) -> list[str] | None:
+    """None unless the expression builds a list of one entry.
+
+    >>> keys_of_only_entry("[sku]"), keys_of_only_entry("after.[{item: sku}]")
+    ([], ['item'])
+    """
+    try:
+        node = jmespath.compile(text).parsed
+    except (JMESPathError, RecursionError):
+        return None
+    while node["type"] in ("subexpression", "pipe"):
+        node = node["children"][-1]
+    match node:
+        case {"type": "multi_select_list", "children": [entry]}:
+            is_object = entry["type"] == "multi_select_dict"
+            return [pair["value"] for pair in entry["children"]] if is_object else []
+    return None
+
+
 def is_true(value: Any) -> bool:
     """In JMESPath, 0 is true."""
     return bool(value) or type(value) in (int, float)
@@ -66,6 +85,11 @@ def _compiled(node: _Node) -> Expression:
             return lambda value: value
         case {"type": "subexpression" | "pipe" | "key_val_pair", "children": steps}:
             return _chain(*map(_compiled, steps))
+        case {
+            "type": "index_expression",
+            "children": [{"type": "multi_select_list", "children": [entry]}, {"value": 0}],
+        }:
+            return _when(lambda value: value is not None, _compiled(entry))
         case {"type": "flatten", "children": [base]}:
             return _chain(_compiled(base), _flat)
         case {"type": "projection", "children": [base, each]}:

@@ -8,12 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from boughtwith.service.domain.errors import SettingsError
-from boughtwith.service.mapping.expressions import Expression, compile_expression
+from boughtwith.service.mapping.expressions import (
+    Expression,
+    compile_expression,
+    keys_of_only_entry,
+)
 from boughtwith.service.mapping.sources import CATALOG, FIELDS, KEY, LINE_FIELDS, Source
 from boughtwith.service.mapping.values import conversion
 
 _PLAIN = ("topic", "webhook", "type", "rows")
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
+_AN_ORDER = re.compile(r"order|invoice", re.IGNORECASE)
 _ORDER = ("order_id", "cart_id")
 _NEEDED: dict[str, list[tuple[str, ...]]] = {
     "item_added": [("cart_id",), ("item",)],
@@ -60,11 +65,14 @@ def parse_mapping(text: str, own_topic: str | None = None) -> list[Source]:
 
 
 def _with_line_as_item(table: dict[str, Any]) -> dict[str, Any]:
-    """`items = "[sku]"` can never give a basket, so it means that a record is one line."""
-    line = re.fullmatch(r"\[([A-Za-z_][\w.]*)\]", str(table.get("items")))
-    if not (line and table.get("type") == "checkout" and table.keys() >= {"topic", "order_id"}):
+    """A list of one, as `items = "[sku]"`, can never give a basket, so it means one line."""
+    if not (table.get("type") == "checkout" and table.keys() >= {"topic", "order_id", "items"}):
         return table
-    return {key: value for key, value in table.items() if key != "items"} | {"item": line[1]}
+    if (keys := keys_of_only_entry(str(table["items"]))) is None:
+        return table
+    entry = f"({table['items']})[0]"
+    line = {name: f"{entry}.{name}" for name in keys} or {"item": entry}
+    return {key: value for key, value in table.items() if key != "items"} | line
 
 
 def _check_checkout(table: dict[str, Any], has_lines: bool) -> None:
@@ -112,6 +120,7 @@ def _source(number: int, table: dict[str, Any], own_topic: str | None) -> Source
         fields=expressions,
         reads_key=any(re.search(rf"\b{KEY}\b", text) for text in texts.values()),
         has_rows=has_rows,
+        adds_to_orders=kind == "item_added" and bool(_AN_ORDER.search(texts["cart_id"])),
         tested=frozenset(re.findall(r"\w+", texts.get("where", ""))),
     )
 

@@ -44,6 +44,8 @@ class Source:
     reads_key: bool
     has_rows: bool = False
     """Its records are a table's rows, even if nothing marks them so."""
+    adds_to_orders: bool = False
+    """It adds items to carts that go by an order's id."""
     tested: frozenset[str] = frozenset()
     """The words in `where`."""
 

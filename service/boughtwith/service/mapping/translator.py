@@ -12,7 +12,8 @@ from boughtwith.service.domain.order_parts import HEADER, LINE, LONE_LINE, Part
 from boughtwith.service.mapping import debezium, tables
 from boughtwith.service.mapping.debezium import Change
 from boughtwith.service.mapping.file import load_mapping
-from boughtwith.service.mapping.formats.decoder import Decoder, Headers, UnreadableError
+from boughtwith.service.mapping.formats.decoder import Decoder, UnreadableError
+from boughtwith.service.mapping.formats.framing import Headers
 from boughtwith.service.mapping.sources import CATALOG, KEY, Source
 from boughtwith.service.settings import Settings
 
@@ -20,6 +21,7 @@ _TRUNCATED = (
     "the table was truncated, which names no rows, so its orders and products stay as they were. "
     "To remove them, use DELETE"
 )
+_AS_LINES = 'If each record is one line of an order, map type = "checkout", order_id and item'
 _DECIMALS = ". If it is a decimal column, set Debezium's decimal.handling.mode=string"
 
 
@@ -55,7 +57,9 @@ def apply(
 def _fault(source: Source, error: ValueError) -> str:
     describe = describe_update if source.type == CATALOG else describe_event
     cause = describe(error) if isinstance(error, ValidationError) else error
-    return f"source {source.number}: {cause}"
+    is_no_list = isinstance(error, ValidationError) and error.errors()[0]["type"] == "list_type"
+    hint = f". {_AS_LINES}" if is_no_list and source.topic and source.type == "checkout" else ""
+    return f"source {source.number}: {cause}{hint}"
 
 
 class Translator:
@@ -131,6 +135,9 @@ class Translator:
                 elif source.type == CATALOG:
                     drafts = tables.updates_of(source, source.number in self._listing, change, key)
                     mapped.updates.extend(map(UPDATE.validate_python, drafts))
+                elif source.adds_to_orders and change.op != debezium.EVENT:
+                    # A cart takes no line after its checkout, and tables come in any order.
+                    raise ValueError(f"cart_id: an order's rows are no cart. {_AS_LINES}")
                 elif tables.wants(source, change):
                     others.append(source)
             except ValueError as error:

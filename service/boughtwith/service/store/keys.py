@@ -71,11 +71,13 @@ class OrderPartKeys(NamedTuple):
     placed: str
     """Sorted set of order ids, by the order's time."""
     waiting: str
-    """Sorted set of the other order ids, by their last change."""
+    """Sorted set of the other order ids, by their versions."""
     buyers: str
     """Hash: order id to its customer's digest."""
     bought: str
     """Sorted set: each of those digests, followed by its order's id."""
+    marks: str
+    """Hash: the start of a mark, to the rest of each such mark of the orders that were let go."""
     turn: str
     """Exists while a mapper joins."""
 

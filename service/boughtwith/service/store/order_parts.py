@@ -1,7 +1,8 @@
 """The rows of recent orders, kept so that a change to one row can be told as the whole order."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 
 from pydantic_core import from_json, to_json
@@ -17,9 +18,11 @@ _TURN_MS = 3_000
 _WAIT_SECONDS = 0.005
 _SLICE = 2_000
 _LET_GO_AT_ONCE = 200
+_PREFIX = 5
+"""Marks that start alike share a field, since a field costs several times what a mark does."""
 
 _COMMIT = """#!lua
-local state, orders, places, placed, waiting, buyers, bought = unpack(KEYS)
+local state, orders, places, placed, waiting, buyers, bought, marks = unpack(KEYS)
 if (redis.call('HGET', state, 'revision') or '0') ~= ARGV[1] then return 0 end
 local plan = cjson.decode(ARGV[2])
 local function put(key, values)
@@ -41,6 +44,7 @@ put(buyers, plan.buyers)
 put(orders, plan.orders)
 put(places, plan.places)
 put(state, plan.state)
+put(marks, plan.marks)
 rank(placed, plan.placed)
 rank(waiting, plan.waiting)
 return redis.call('HINCRBY', state, 'revision', 1)
@@ -70,15 +74,32 @@ def join(store: Store, parts: Sequence[Part], key: CustomerKey | None) -> Joined
         return Joined()
     parts = [part._replace(fields=dict(digested(part.fields, key))) for part in parts]
     buyers = [part.fields.pop("customer_digest", "") for part in parts]
-    # Without turns, a stream of small batches could make a large one start again for ever.
+    with _turn(store):
+        while (joined := _Write(store).join(parts, buyers)) is None:
+            pass
+    return joined
+
+
+def keep_within_limit(store: Store) -> int:
+    """Let go of the oldest orders' rows, and say how many orders that was.
+
+    Call it once the joined events are safe, since a repeat can't give those of such an order.
+    """
+    count = 0
+    if _Write(store).is_over_limit():
+        with _turn(store):
+            while dropped := _Write(store).let_go_of_oldest():
+                count += dropped
+    return count
+
+
+@contextmanager
+def _turn(store: Store) -> Iterator[None]:
+    """Without turns, a stream of small batches could make a large one start again for ever."""
     while not store.call("SET", turn := store.keys.order_parts.turn, 1, "NX", "PX", _TURN_MS):
         time.sleep(_WAIT_SECONDS)
-    while (joined := _Write(store).join(parts, buyers)) is None:
-        pass
-    while dropped := _Write(store).let_go_of_oldest():
-        joined.dropped += dropped
+    yield
     store.call("DEL", turn)
-    return joined
 
 
 def erase_buyers(store: Store, customers: Sequence[int]) -> None:
@@ -99,17 +120,22 @@ class _Write:
         self._assembly = Assembly(horizon=float(horizon or 0))
         self._read_orders: dict[str, tuple[str, int]] = {}
         """The class and size that each had."""
+        self._marks: dict[str, str] = {}
+
+    def is_over_limit(self) -> bool:
+        return max(self._rows.values()) > limits.JOINED_ROWS
 
     def join(self, parts: Sequence[Part], buyers: Sequence[str]) -> Joined | None:
         assembly = self._assembly
         self._read_places(part.row for part in parts)
         named = (part.order for part in parts if part.order)
         self._read(chain(named, *assembly.places.values()))
+        if assembly.horizon:
+            found = self._read_marks(marks := [mark for part in parts for mark in part.marks()])
+            assembly.marks = {it for it in marks if it[_PREFIX:] in found.get(it[:_PREFIX], "")}
         if self._is_stale():  # What was read may not fit together.
             return None
         joined = assembly.take(parts)
-        self._let_go(assembly.too_old)
-        joined.dropped = len(assembly.too_old)
         bought = self._remembered(
             {
                 part.order: buyer
@@ -137,8 +163,7 @@ class _Write:
                 return 0
             for order_id in oldest:
                 if excess > 0:
-                    excess -= len((order := assembly.orders[order_id]).rows)
-                    assembly.horizon = max(assembly.horizon, order.time or 0)
+                    excess -= len(assembly.orders[order_id].rows)
                     dropped.append(order_id)
         self._let_go(dropped)
         return len(dropped) if dropped and self._commit({}) else 0
@@ -146,9 +171,18 @@ class _Write:
     def _let_go(self, order_ids: Sequence[str]) -> None:
         orders, places = self._assembly.orders, self._assembly.places
         self._read_places(row for order_id in order_ids for row in orders[order_id].rows)
+        marks = [mark for order_id in order_ids for mark in orders[order_id].marks(order_id)]
+        self._marks = self._read_marks(marks)
+        for mark in marks:
+            self._marks[mark[:_PREFIX]] = self._marks.get(mark[:_PREFIX], "") + mark[_PREFIX:]
         for order_id in order_ids:
+            self._assembly.horizon = max(self._assembly.horizon, orders[order_id].version)
             for row in orders.pop(order_id).rows:
                 places[row] = [other for other in places[row] if other != order_id]
+
+    def _read_marks(self, marks: Iterable[str]) -> dict[str, str]:
+        prefixes = list({mark[:_PREFIX] for mark in marks})
+        return {prefix: text.decode() for prefix, text in self._get(self._keys.marks, prefixes)}
 
     def _is_stale(self) -> bool:
         return (self._store.call("HGET", self._keys.state, "revision") or b"0") != self._revision
@@ -177,8 +211,8 @@ class _Write:
     def _read(self, order_ids: Iterable[str]) -> None:
         new = list(set(order_ids) - self._read_orders.keys())
         for order_id, text in self._get(self._keys.orders, new):
-            rows, changes, placed_at = from_json(text)
-            order = Order({name: tuple(row) for name, row in rows.items()}, changes, placed_at)
+            rows, *rest = from_json(text)
+            order = Order({name: tuple(row) for name, row in rows.items()}, *rest)
             self._assembly.orders[order_id] = order
             self._read_orders[order_id] = _class_of(order), len(rows)
 
@@ -193,13 +227,14 @@ class _Write:
         for order_id, order in assembly.orders.items():
             rows[name := _class_of(order)] += len(order.rows)
             plan[name][order_id] = repr(order.time or order.version)
-            plan["orders"][order_id] = to_json((order.rows, order.changes, order.time)).decode()
+            stored = order.rows, order.changes, order.time, order.since
+            plan["orders"][order_id] = to_json(stored).decode()
         plan["places"] = {
             row: to_json(orders).decode() if orders else ""
             for row, orders in assembly.places.items()
         }
         plan["state"] = {"horizon": repr(assembly.horizon)} | {k: str(v) for k, v in rows.items()}
-        arguments = self._revision, to_json(plan | {"buyers": buyers})
+        arguments = self._revision, to_json(plan | {"buyers": buyers, "marks": self._marks})
         return bool(self._store.run(_COMMIT, self._keys, *arguments))
 
 

@@ -1,6 +1,6 @@
 """Tells each record's format by its framing, and decodes it with the schema that wrote it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any, Self
 
@@ -9,10 +9,10 @@ from pydantic_core import from_json
 from boughtwith.service.domain.errors import PermanentError
 from boughtwith.service.domain.events import plainly
 from boughtwith.service.mapping.formats import framing
+from boughtwith.service.mapping.formats.framing import Headers
 from boughtwith.service.mapping.formats.registry import Registry, UnknownSchemaError
 from boughtwith.service.settings import Settings
 
-Headers = Sequence[tuple[str, bytes | None]]
 _Read = Callable[[bytes], Any]
 _FORMATS = {"AVRO": "Avro", "PROTOBUF": "Protobuf", "JSON": "JSON Schema"}
 
@@ -35,7 +35,7 @@ class Decoder:
         return cls(Registry(url.get_secret_value(), ca_file) if url else None)
 
     def value(self, data: bytes, headers: Headers = ()) -> Any:
-        if framed := self._framed(data, headers, framing.VALUE_HEADER):
+        if framed := framing.unframed(data, headers, framing.VALUE_HEADER):
             return self._read(*framed)
         try:
             return from_json(data)
@@ -47,7 +47,7 @@ class Decoder:
         """One that is neither framed nor a JSON object or string is text."""
         if data is None:
             return None
-        if framed := self._framed(data, headers, framing.KEY_HEADER):
+        if framed := framing.unframed(data, headers, framing.KEY_HEADER):
             return self._read(*framed)
         try:
             return from_json(data) if data.startswith((b"{", b'"')) else data.decode()
@@ -57,12 +57,6 @@ class Decoder:
     def close(self) -> None:
         if self._registry:
             self._registry.close()
-
-    def _framed(self, data: bytes, headers: Headers, header: str) -> tuple[bytes, bytes] | None:
-        """The schema's id, and all that follows it."""
-        frame = (dict(headers).get(header) if headers else None) or b""
-        schema = framing.schema_named_in(whole := frame + data)
-        return (schema, whole[len(schema) :]) if schema else None
 
     def _read(self, schema: bytes, payload: bytes) -> Any:
         if schema not in self._readers:

@@ -18,11 +18,24 @@ _GOOGLES = re.compile(r"google/(protobuf|type)/\w+\.proto")
 _IMPORT = re.compile(r"""\bimport\s+(?:(?:public|weak)\s+)?["']([^"']+)["']\s*;""")
 _ROOT = "boughtwith/record.proto"
 _COMPILE_SECONDS = 30
+_OPTIONS = """
+syntax = "proto3";
+package confluent;
+import "google/protobuf/descriptor.proto";
+message Meta { string doc = 1; map<string, string> params = 2; repeated string tags = 3; }
+extend google.protobuf.FileOptions { Meta file_meta = 1088; }
+extend google.protobuf.MessageOptions { Meta message_meta = 1088; }
+extend google.protobuf.FieldOptions { Meta field_meta = 1088; }
+extend google.protobuf.EnumOptions { Meta enum_meta = 1088; }
+extend google.protobuf.EnumValueOptions { Meta enum_value_meta = 1088; }
+"""
+"""Reading needs none of Confluent's options, but text that uses them can't compile without."""
 
 
 def load_files(schema: Schema) -> list[FileDescriptorProto]:
     """Each comes after its imports, and the schema's own is last."""
-    texts, begun = {**schema.references, _ROOT: schema.text}, set()
+    texts = {"confluent/meta.proto": _OPTIONS, **schema.references, _ROOT: schema.text}
+    begun: set[str] = set()
     files: list[FileDescriptorProto] = []
 
     def add(names: Iterable[str]) -> None:
@@ -68,7 +81,6 @@ def _built_in(name: str) -> FileDescriptorProto:
     if _GOOGLES.fullmatch(name):
         module = import_module(name.removesuffix(".proto").replace("/", ".") + "_pb2")
         return FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb)
-    # Of Confluent's, meta.proto has only options, which reading does not need.
     file = FileDescriptorProto(name=name, package="confluent.type", syntax="proto3")
     if name.startswith("confluent/") and name.endswith("/decimal.proto"):
         fields: Any = file.message_type.add(name="Decimal").field
