@@ -1,3 +1,4 @@
+import gzip
 import json
 import socket
 import tempfile
@@ -85,6 +86,12 @@ def test_a_preview_that_its_caller_leaves_is_ended(service, monkeypatch, tmp_pat
         )
         eventually(started.exists)
     eventually(lambda: not any((tmp_path / "scratch").iterdir()))
+
+
+def test_products_that_unpack_past_the_limit_are_refused(service):
+    packed = gzip.compress(b"item,name\n") + gzip.compress(b"\n" * 2**20) * 256
+    assert "once it is unpacked" in upload(service, "products", packed, 422)["detail"]
+    assert upload(service, "products", gzip.compress(b"item,name\ntea,Tea\n"))["import_id"]
 
 
 def test_unknown_options_and_files_past_the_limit_are_refused_unread(service, monkeypatch):

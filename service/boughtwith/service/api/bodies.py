@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import HTTPException
 from pydantic import BaseModel
-from starlette.types import Receive
+from starlette.types import Message, Receive
 
 from boughtwith.service.domain import limits
 
@@ -19,17 +19,29 @@ def json_body(model: type[BaseModel]) -> dict[str, Any]:
 async def body_parts(receive: Receive, limit: int) -> AsyncIterator[bytes]:
     size, has_more = 0, True
     while has_more:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise HTTPException(400, "The connection closed before the body was complete.")
-        part, has_more = message.get("body", b""), message.get("more_body", False)
-        if (size := size + len(part)) > limit:
-            raise HTTPException(413, f"The body may have {limit:,} bytes.")
+        part, has_more = _part(await receive(), size, limit)
+        size += len(part)
         yield part
 
 
 async def read_body(receive: Receive, limit: int, brackets: int = limits.BRACKETS) -> bytes:
-    body = b"".join([part async for part in body_parts(receive, limit)])
+    """Most bodies come in one part, and for a cart a generator would take several microseconds."""
+    body, has_more = _part(await receive(), 0, limit)
+    if has_more:
+        whole = bytearray(body)
+        while has_more:
+            part, has_more = _part(await receive(), len(whole), limit)
+            whole += part
+        body = bytes(whole)
     if len(body) > brackets and body.count(b"[") + body.count(b"{") > brackets:
         raise HTTPException(413, f"The body may have {brackets:,} opening brackets.")
     return body
+
+
+def _part(message: Message, size_so_far: int, limit: int) -> tuple[bytes, bool]:
+    """The message's bytes, and whether more follow."""
+    if message["type"] == "http.disconnect":
+        raise HTTPException(400, "The connection closed before the body was complete.")
+    if size_so_far + len(part := message.get("body", b"")) > limit:
+        raise HTTPException(413, f"The body may have {limit:,} bytes.")
+    return part, message.get("more_body", False)

@@ -1,12 +1,14 @@
 """The process that imports one uploaded file, from standard input, through the API that took it."""
 
+import gzip
 import os
 import re
 import shutil
 import sys
 import time
+import zlib
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,8 @@ from boughtwith.miner.errors import BoughtwithError, InputError
 from boughtwith.miner.files import read_orders
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.products.reader import read_catalog
-from boughtwith.service.domain.errors import UnavailableError
+from boughtwith.service.domain import limits
+from boughtwith.service.domain.errors import OverLimitError, UnavailableError
 from boughtwith.service.domain.uploads import (
     UPLOAD_VARIABLE,
     Choice,
@@ -81,6 +84,7 @@ def _send(
 ) -> tuple[int | None, list[str]]:
     options, dry_run, sync = upload.options, upload.dry_run, upload.sync
     if upload.kind == "products":
+        _refuse_if_too_large_unpacked(file)
         items = import_catalog(
             client, file, options, report, dry_run=dry_run, full_sync=sync, currency=upload.currency
         )
@@ -91,6 +95,14 @@ def _send(
     for held in orders.held_back:
         report.tell(f"Held back: {held['name'] or held['item']}. {held['detail']}")
     return orders.import_id, list(summaries.of_orders(orders, options))
+
+
+def _refuse_if_too_large_unpacked(file: Path) -> None:
+    """Unlike orders, products are all held in memory."""
+    with suppress(gzip.BadGzipFile, EOFError, zlib.error), gzip.open(file) as text:
+        if text.seek(limits.UPLOAD_BYTES + 1) > limits.UPLOAD_BYTES:
+            most = f"{limits.UPLOAD_BYTES // 2**20} MiB"
+            raise OverLimitError(f"A file of products may have {most}, also once it is unpacked.")
 
 
 def _choices(error: InputError, upload: Upload, file: Path) -> tuple[str, list[Choice]]:

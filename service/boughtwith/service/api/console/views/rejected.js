@@ -16,6 +16,7 @@ export const purpose = "Events that could not be used, and why. They never hold 
 const LISTED = 200;
 const REASONS = {
   unreadable: "Unreadable",
+  unmappable: "Does not fit its mapping",
   too_late: "Too late",
   future_time: "Dated in the future",
   empty_checkout: "Empty checkout",
@@ -28,8 +29,11 @@ const COLUMNS = [
   {
     label: "When",
     kind: "whole",
-    cell: ({ at, partition, offset }) =>
-      withNote(moment(at), `Partition ${partition}, offset ${offset ?? "–"}`),
+    cell: ({ at, topic, partition, offset }) =>
+      withNote(
+        moment(at),
+        `${topic ? `${topic}, partition` : "Partition"} ${partition}, offset ${offset ?? "–"}`,
+      ),
   },
   {
     label: "Reason",
