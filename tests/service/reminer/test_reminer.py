@@ -8,8 +8,11 @@ import pytest
 from boughtwith.miner import Baskets, association_rules, frequent_itemsets
 from boughtwith.service import wiring
 from boughtwith.service.domain.errors import ClusterError, FencedError
+from boughtwith.service.domain.imports import Description, Note
+from boughtwith.service.reminer import loop
 from boughtwith.service.reminer.engines import LocalEngine
 from boughtwith.service.reminer.loop import Leader
+from boughtwith.service.store.imports import next_import_id, note_import
 from boughtwith.service.store.lease import Lease
 from boughtwith.service.store.rules.loading import load_version
 from boughtwith.service.store.rules.versions import kept_versions
@@ -27,6 +30,23 @@ def test_new_orders_are_served_on_schedule(settings, interval):
         assert eventually(lambda: service.suggested("a")) == ["b"]
         service.sell(["ac"] * 3, prefix="more")
         eventually(lambda: service.suggested("a") == ["b", "c"])
+
+
+def test_a_scheduled_run_waits_for_an_import_that_is_under_way(settings, monkeypatch):
+    monkeypatch.setattr(loop, "LONGEST_REMINE_WAIT", 3_600)
+    with running(settings, workers=[wiring.consume], remine_interval=1e-9) as service:
+        store, description = service.store, Description(kind="orders", source="a.csv", entries=9)
+        note_import(store, begun := Note(id=next_import_id(store), description=description))
+        service.sell(PAIRS)
+        eventually(lambda: service.status()["events"]["accepted"] == len(PAIRS))
+        lease = Lease.take(store, store.keys.miner_lease)
+        leader = Leader(service.settings, store, lease, {})
+        leader.tick()
+        assert kept_versions(store) == []
+        note_import(store, Note(id=begun.id, step="done"))
+        leader.tick()
+        lease.release()
+        assert len(kept_versions(store)) == 1
 
 
 def test_a_job_can_be_followed(service):

@@ -9,11 +9,12 @@ from boughtwith.service.event_log.interface import EventLog
 from boughtwith.service.reminer.engines import LocalEngine, OpenEngine
 from boughtwith.service.reminer.runner import Runner
 from boughtwith.service.reminer.schedule import Schedule
-from boughtwith.service.settings import Settings
+from boughtwith.service.settings import LONGEST_REMINE_WAIT, Settings
 from boughtwith.service.status.heartbeat import Heartbeat
 from boughtwith.service.status.topics import mapped_topics, topic_status
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.histories import drop_histories
+from boughtwith.service.store.imports import read_imports
 from boughtwith.service.store.lease import Lease
 from boughtwith.service.store.partitions import read_progress, unread
 from boughtwith.service.store.rules import versions
@@ -93,10 +94,10 @@ class Leader:
             else:
                 live = versions.live_version(self._store)
                 self._update(jobs, state="done", version=live, changed=live != before)
-        elif now >= self._schedule.due_at and self._has_caught_up():
+        elif now >= self._schedule.due_at and self._has_caught_up() and not self._must_wait():
             self._runner.read()
             if self._runner.has_work:
-                if not versions.is_paused(self._store):
+                if not self._must_wait():
                     self._remine([])
             elif now - self._confirmed_at >= self._interval:
                 self._confirmed_at = now
@@ -120,6 +121,17 @@ class Leader:
         topics = (topic_status(self._store, name) for name in self._topics)
         is_filling = any(topic.lag and topic.state == "reading" for topic in topics)
         return not is_filling or bool(versions.live_version(self._store))
+
+    def _must_wait(self) -> bool:
+        """There is work, but it may not be done yet. Reading further can then wait too."""
+        return self._runner.has_work and (versions.is_paused(self._store) or self._is_importing())
+
+    def _is_importing(self) -> bool:
+        """Half an import is not worth serving. The wait is short, since it may have broken off."""
+        return any(
+            one.state == "incomplete" and time.time() - one.id < LONGEST_REMINE_WAIT
+            for one in read_imports(self._store)
+        )
 
     def _ready_jobs(self) -> list[Job]:
         """A job is ready once the consumer has stored every event from before its request."""
