@@ -78,6 +78,9 @@ def test_every_role_shows_only_the_open_figures_without_a_token(roles):
 def test_the_metrics_that_files_name_are_exported_and_the_manual_names_all(roles):
     scrapes = [Scrape(url) for url, _ in roles.values()]
     exported = {name for scrape in scrapes for name in scrape.names}
+    # A mapped topic's figures are declared, but have no samples in a shop without one.
+    declared = re.findall(r"# TYPE (boughtwith_topic_\w+)", scrapes[0].text)
+    exported.update(declared)
     histograms = {name.removesuffix("_bucket") for name in exported if name.endswith("_bucket")}
     for file in [*FILES.iterdir(), MANUAL, ROOT / "docs/operations.md", ROOT / "README.md"]:
         assert set(NAME.findall(file.read_text())) <= exported | histograms, file.name

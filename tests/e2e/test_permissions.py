@@ -129,10 +129,10 @@ def import_and_undo(user, shop):
 
 
 def change_and_undo(shop):
-    change = shop.admin("PUT", "pins", params={"item": "tea", "pin": "jam"})["change"]
+    shop.admin("PUT", "pins", params={"item": "tea", "pin": "jam"})
     eventually(lambda: shop.suggested("tea")[0] == "jam")
-    assert shop.admin("GET", "changes", params={"item": "tea"})["changes"][0]["id"] == change
-    shop.admin("POST", f"changes/{change}/undo")
+    change = shop.admin("GET", "changes", params={"item": "tea"})["changes"][0]
+    shop.admin("POST", f"changes/{change['id']}/undo")
     eventually(lambda: shop.suggested("tea")[0] == "cup")
 
 

@@ -1,5 +1,6 @@
 """A re-miner on Spark publishes what a local one does."""
 
+import time
 from contextlib import ExitStack
 
 from boughtwith.service import wiring
@@ -120,7 +121,7 @@ def test_an_undone_import_leaves_the_rules_and_the_chunks(cluster, settings, tmp
         before = published(spark)
         description = {"kind": "orders", "source": "wrong.csv", "entries": len(events)}
         number = spark.http.post("/v1/imports", json=description, headers=ADMIN).json()["id"]
-        wrong = {"items": ["x", "y"], "_import": number, "_as_of": START + 9 * DAY}
+        wrong = {"items": ["x", "y"], "_import": number, "_as_of": time.time()}
         spark.send(*(event | wrong for event in events))
         assert published(spark)[0]["items"] == 2
         spark.admin("POST", f"imports/{number}/undo")
