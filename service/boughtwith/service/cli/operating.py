@@ -46,7 +46,7 @@ def remine(data_dir: DataDirOption = None) -> None:
         job = client.call("POST", REMINE_PATH, params={"wait": True})
         report = client.call("GET", STATUS_PATH)
     if not job["changed"]:
-        tell("There was nothing new to mine.")
+        tell("The rules were already up to date, with nothing new to mine.")
     _say(_serving(report))
     if older := _older_orders(report):
         _say(f"Older orders: {older}.")
