@@ -16,8 +16,9 @@ def json_body(model: type[BaseModel]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-async def body_parts(receive: Receive, limit: int) -> AsyncIterator[bytes]:
-    size, has_more = 0, True
+async def body_parts(receive: Receive, limit: int, size: int = 0) -> AsyncIterator[bytes]:
+    """The rest of a body, of which `size` bytes have been read."""
+    has_more = True
     while has_more:
         part, has_more = _part(await receive(), size, limit)
         size += len(part)
@@ -28,11 +29,7 @@ async def read_body(receive: Receive, limit: int, brackets: int = limits.BRACKET
     """Most bodies come in one part, and for a cart a generator would take several microseconds."""
     body, has_more = _part(await receive(), 0, limit)
     if has_more:
-        whole = bytearray(body)
-        while has_more:
-            part, has_more = _part(await receive(), len(whole), limit)
-            whole += part
-        body = bytes(whole)
+        body = b"".join([body, *[part async for part in body_parts(receive, limit, len(body))]])
     if len(body) > brackets and body.count(b"[") + body.count(b"{") > brackets:
         raise HTTPException(413, f"The body may have {brackets:,} opening brackets.")
     return body
