@@ -39,8 +39,6 @@ def saved_at(files: Sequence[Path]) -> float:
 
 def check_limits(orders: OrdersOnDisk, saved: float, *, customers: bool = True) -> DateRange | None:
     """Refuse the whole import if the service would refuse any order. Gives the dated ones' span."""
-    if not len(orders) and orders.cancelled.is_empty():
-        raise InputError("The files hold no purchases. Nothing was sent.")
     latest = datetime.now(UTC) + timedelta(seconds=limits.FUTURE_SECONDS)
     items, too_long = pl.col("items"), f"of more than {limits.ID_LENGTH} characters"
     faults = {
