@@ -2,7 +2,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from numba.core.event import install_recorder
+
+from boughtwith.miner._runtime.compiler import Kernel
 
 IMPORT = "from boughtwith.miner._runtime.jit import kernel\n"
 # Permissions wouldn't stop root.
@@ -69,3 +73,31 @@ def test_a_changed_imported_constant_is_noticed(package):
     for words in 8, 16:
         (package / "sizes.py").write_text(f"WORDS = {words}")
         assert answer_and_cache_hits(package) == (words, 0)
+
+
+@pytest.mark.slow
+def test_loading_a_cached_kernel_leaves_out_what_only_compiling_needs(package):
+    refuse = "import sys; sys.modules['numba.np.linalg'] = None\n"
+    assert answer_and_cache_hits(package) == (1, 0)
+    assert answer_and_cache_hits(package, refuse) == (1, 1)
+
+
+@pytest.mark.slow
+def test_a_callee_is_compiled_once_for_constants_and_signed_integers_of_any_width():
+    @Kernel
+    def factorial(number):
+        if number < 0:
+            raise ValueError("negative")
+        return 1 if number < 2 else number * factorial(number - 1)
+
+    @Kernel
+    def caller(numbers):
+        return factorial(3) + factorial(numbers[0]) + factorial(len(numbers))
+
+    with install_recorder("numba:run_pass") as passes:
+        assert caller(np.array([15, 0], np.int32)) == 6 + 1_307_674_368_000 + 2
+    names = [event.data["name"] for _, event in passes.buffer if event.is_start]
+    assert sum(name.startswith("native_lowering") and "factorial" in name for name in names) == 1
+    with pytest.raises(ValueError, match="negative"):
+        caller(np.array([-1], np.int32))
+    assert factorial(4) == 24

@@ -12,14 +12,16 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numba.core import caching
+from numba.core.runtime import rtsys
+
+from boughtwith.miner._runtime.compiler import Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 int64 = cast(Callable[[Any], int], np.int64)
-"""In a kernel, `int` keeps a narrow or literal type, for which the callee is compiled again."""
+"""In a kernel, `int` keeps a narrow, unsigned or literal type."""
 
 
 class _GivenFolder(caching.UserProvidedCacheLocator):  # type: ignore[misc]
@@ -37,6 +39,11 @@ class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Storage
 
+    def load_overload(self, signature: object, context: object) -> object:
+        """Numba would first import all that compiling needs, and SciPy if it is installed."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
     def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(OSError):
             super().save_overload(signature, compiled)
@@ -51,7 +58,7 @@ def kernel(function: Function) -> Function:
     # Numba notices edits to the kernel's own file only, and after an upgrade would run stale
     # copies of the kernels and constants that it imports. A new name gets a new cache file.
     function.__qualname__ += f"_{_checksum(sys.modules[function.__module__]):08x}"
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = Kernel(function, nogil=True, error_model="numpy")
     with suppress(RuntimeError):
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
