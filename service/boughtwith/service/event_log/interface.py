@@ -19,7 +19,7 @@ class Record(NamedTuple):
 class Batch(NamedTuple):
     partition: int
     records: Sequence[Record]
-    """They are in log order. Anything with a Record's attributes will do, which saves a copy."""
+    """They are in log order."""
     next_offset: int
     """Where reading goes on. It may move without records, since offsets have gaps."""
     caught_up: bool

@@ -4,12 +4,18 @@ Like clients.py, this touches the library's internals. Retries and idempotence s
 """
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from kafka import TopicPartition
 from kafka.producer.producer_batch import ProducerBatch
 from kafka.record.memory_records import MemoryRecordsBuilder
+
+from boughtwith.service.event_log.kafka.records import encode_record
+
+_FORMAT = 2
+"""Every broker that allows an idempotent producer takes it."""
 
 
 class Delivery:
@@ -51,16 +57,29 @@ def send_batches(
 
 def _batches(
     config: Mapping[str, Any], where: Any, records: Sequence[tuple[bytes, bytes]]
-) -> list[Any]:
-    now_ms, batches = int(time.time() * 1000), []
-    builder: Any = None
+) -> Iterator[Any]:
+    size = config["batch_size"]
+    encoded: list[bytes] = []
+    room = size
     for key, value in records:
-        if builder is None or builder.append(now_ms, key, value, ()) is None:
-            builder = MemoryRecordsBuilder(
-                config["message_version"], config["compression_attrs"], config["batch_size"]
-            )
-            builder.append(now_ms, key, value, ())
-            batches.append(ProducerBatch(where, builder))
-    for batch in batches:
-        batch._record_futures = [Delivery(batch.produce_future) for _ in range(batch.record_count)]
-    return batches
+        record = encode_record(len(encoded), key, value)
+        if len(record) > room and encoded:
+            yield _batch(config, where, encoded)
+            record, encoded, room = encode_record(0, key, value), [], size
+        encoded.append(record)
+        room -= len(record)
+    if encoded:
+        yield _batch(config, where, encoded)
+
+
+def _batch(config: Mapping[str, Any], where: Any, encoded: list[bytes]) -> Any:
+    """The library writes its header and compresses it, once it has a sequence number."""
+    records = MemoryRecordsBuilder(_FORMAT, config["compression_attrs"], config["batch_size"])
+    records.skip(len(encoded))
+    builder = records._builder
+    builder._buffer += b"".join(encoded)
+    builder._num_records, builder._last_offset = len(encoded), len(encoded) - 1
+    builder._first_timestamp = builder._max_timestamp = int(time.time() * 1000)
+    batch = ProducerBatch(where, records)
+    batch._record_futures = list(map(Delivery, repeat(batch.produce_future, len(encoded))))
+    return batch

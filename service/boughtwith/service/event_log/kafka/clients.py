@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from copy import copy
+from functools import partial
 from typing import Any, NoReturn
 
 from kafka import KafkaConsumer, KafkaProducer, errors
@@ -20,6 +21,7 @@ from kafka.net.selector import NetworkSelector
 
 from boughtwith.miner.errors import BoughtwithError
 from boughtwith.service.domain.errors import PermanentError, UnavailableError
+from boughtwith.service.event_log.kafka.fetches import FetchedRecords
 from boughtwith.service.event_log.kafka.tokens import tokens_for
 from boughtwith.service.settings import Settings
 
@@ -190,7 +192,7 @@ class RejoinNeededError(Exception):
 
 
 class GroupConsumer(KafkaConsumer):  # type: ignore[misc]
-    """Joins its group only when told to, and then to the end.
+    """Polls give our own records. It joins its group only when told to, and then to the end.
 
     The library joins inside `poll`. It throws away a join that ends between two polls, and after
     partitions were added it may never finish one.
@@ -199,6 +201,7 @@ class GroupConsumer(KafkaConsumer):  # type: ignore[misc]
     def __init__(self, **config: Any) -> None:
         super().__init__(**config)
         self._coordinator.ensure_active_group = self._interrupt_poll
+        self._fetcher.PartitionRecords = partial(FetchedRecords, self.config["max_poll_records"])
 
     def join(self) -> Future[bool]:
         """Join on the I/O thread. The result says whether there was time enough."""

@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 from boughtwith.service.domain import limits
@@ -72,8 +73,9 @@ class KafkaLog:
     def _routed(self, events: Sequence[tuple[str, bytes]]) -> dict[int, list[tuple[bytes, bytes]]]:
         distinct = self._may_be_compacted()
         by_partition: dict[int, list[tuple[bytes, bytes]]] = defaultdict(list)
+        partition_of = cache(self._routing.partition_of)  # A cart's events often come together.
         for text, value in events:
-            partition = self._routing.partition_of(key := text.encode())
+            partition = partition_of(key := text.encode())
             if distinct:  # Compaction keeps only the last record with each key.
                 key += f" {secrets.token_hex(8)}".encode()
             by_partition[partition].append((key, value))

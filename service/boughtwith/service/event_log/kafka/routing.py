@@ -1,6 +1,6 @@
 """Which partition a cart's events go to. Adding partitions to the topic doesn't change it."""
 
-from kafka.partitioner import murmur2
+import struct
 
 from boughtwith.service.domain.errors import PermanentError
 from boughtwith.service.settings import Settings, variable
@@ -35,4 +35,18 @@ class Routing:
 
     def partition_of(self, key: bytes) -> int:
         """As Kafka's default partitioner has it, so that plain producers agree until a resize."""
-        return int(murmur2(key) & 0x7FFFFFFF) % self._width
+        return (murmur2(key) & 0x7FFFFFFF) % self._width
+
+
+def murmur2(data: bytes) -> int:
+    """kafka-python's own goes byte by byte, and takes longer than validating the event."""
+    factor, mask = 0x5BD1E995, 0xFFFFFFFF
+    words, rest = divmod(len(data), 4)
+    hashed = 0x9747B28C ^ len(data)
+    for word in struct.unpack_from(f"<{words}I", data):
+        mixed = word * factor & mask
+        hashed = (hashed * factor ^ (mixed ^ mixed >> 24) * factor) & mask
+    if rest:
+        hashed = (hashed ^ int.from_bytes(data[-rest:], "little")) * factor & mask
+    hashed = (hashed ^ hashed >> 13) * factor & mask
+    return hashed ^ hashed >> 15
