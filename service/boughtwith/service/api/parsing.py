@@ -12,7 +12,7 @@ from pydantic_core import from_json, to_json
 from boughtwith.service.api.schemas.carts import Cart, CartQuery
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import InvalidInputError, OverLimitError
-from boughtwith.service.domain.events import describe, first_fault
+from boughtwith.service.domain.faults import describe, first_fault
 
 _FEW_FIELDS = 100
 _IS_LIST = {

@@ -14,7 +14,7 @@ from boughtwith.service.domain.errors import (
     PermanentError,
     UnavailableError,
 )
-from boughtwith.service.domain.events import describe, first_fault
+from boughtwith.service.domain.faults import describe, first_fault
 
 Refused = (
     HTTPException

@@ -31,7 +31,8 @@ from boughtwith.miner.catalog.entry import (
 )
 from boughtwith.miner.catalog.links import clean_link
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.events import Amount, Currency, Id, Time, describe
+from boughtwith.service.domain.faults import describe
+from boughtwith.service.domain.fields import Amount, Currency, Id, Time
 
 _BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _LAST_DAY = date(4999, 12, 31)

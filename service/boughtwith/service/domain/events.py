@@ -1,8 +1,6 @@
 """The event types: how each is read from JSON, and what it does to a cart."""
 
 from collections.abc import Callable, Mapping
-from copy import copy
-from datetime import datetime
 from functools import reduce
 from operator import or_
 from typing import Annotated, Any, Final, Literal, NamedTuple, NotRequired
@@ -16,15 +14,25 @@ from pydantic import (
     TypeAdapter,
     ValidationError,
 )
-from pydantic_core import CoreSchema, ErrorDetails, core_schema
+from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
-from boughtwith.miner.baskets.item_ids import clean_id
 from boughtwith.service.domain import limits
+from boughtwith.service.domain.faults import describe, first_fault
+from boughtwith.service.domain.fields import (
+    NOT_AN_ID,
+    Amount,
+    Currency,
+    CustomerId,
+    Id,
+    Items,
+    Key,
+    Quantity,
+    Time,
+    first_of,
+)
 from boughtwith.service.domain.imports import ImportId, Note
 
-# As seconds this is the year 5138, and as milliseconds 1973, so larger numbers are milliseconds.
-_LAST_SECOND = 1e11
 _WHOLE_LINE = 1e300
 
 # The actions that an event can have. Their numbers are stored. Events with equal times apply in
@@ -41,106 +49,6 @@ TWIN: Final = "twin:"
 """Starts the id of an event's copy for a shopper's second cart, which is then not counted."""
 
 
-def _first_of(*forms: CoreSchema, otherwise: str) -> GetPydanticSchema:
-    """A union whose usual form is checked without calling Python, and that fails in one line."""
-    schema = core_schema.union_schema(
-        list(forms),
-        mode="left_to_right",
-        custom_error_type="invalid",
-        custom_error_message=otherwise,
-    )
-    # Pydantic adds to the schema at each use, so each gets a copy.
-    return GetPydanticSchema(lambda _type, _handler: copy(schema))
-
-
-def _epoch_seconds(moment: datetime) -> float:
-    if not 0 <= (seconds := moment.timestamp()) < _LAST_SECOND:
-        raise ValueError
-    return seconds
-
-
-_then = core_schema.no_info_after_validator_function
-
-_INTEGER_ID = _then(str, core_schema.int_schema(strict=True, gt=-(10**38), lt=10**38))
-
-_LENGTH = {"min_length": 1, "max_length": limits.ID_LENGTH}
-_NOT_AN_ID = f"should be text of 1 to {limits.ID_LENGTH} characters, or an integer"
-
-
-def _text(**rules: Any) -> CoreSchema:
-    return core_schema.str_schema(strict=True, strip_whitespace=True, **rules)
-
-
-def _item_id(otherwise: str, **length: int) -> GetPydanticSchema:
-    """Printable ASCII needs only trimming, so most ids never reach Python."""
-    cleaned = core_schema.chain_schema([_then(clean_id, _text()), _text(**length)])
-    schema = _first_of(
-        _text(pattern=r"^[ -~]*$", **length), cleaned, _INTEGER_ID, otherwise=otherwise
-    ).get_pydantic_core_schema
-    shown = core_schema.union_schema([_text(**length), _INTEGER_ID])
-    return GetPydanticSchema(schema, lambda _schema, handler: handler(shown))
-
-
-Id = Annotated[str, _item_id(_NOT_AN_ID, **_LENGTH)]
-"""An item's or a category's id, spelt as it is in files and webhooks."""
-AskedId = Annotated[str, _item_id("should be text or an integer")]
-"""One that is only looked up. If no item could have it, it is simply unknown."""
-Key = Annotated[str, _first_of(_text(**_LENGTH), _INTEGER_ID, otherwise=_NOT_AN_ID)]
-"""A cart's, an order's or an event's id."""
-KeyOrBlank = Annotated[
-    str, _first_of(_text(max_length=limits.ID_LENGTH), _INTEGER_ID, otherwise=_NOT_AN_ID)
-]
-
-
-def _guest(customer_id: Any, info: core_schema.ValidationInfo) -> None:
-    """The context is the customers' key. Without one the id is dropped, so anything will do."""
-    if info.context and not (isinstance(customer_id, str) and not customer_id.strip()):
-        raise ValueError
-
-
-CustomerId = Annotated[
-    str | None,
-    _first_of(
-        _text(**_LENGTH),
-        _INTEGER_ID,
-        core_schema.none_schema(),
-        core_schema.with_info_after_validator_function(_guest, core_schema.any_schema()),
-        otherwise=_NOT_AN_ID,
-    ),
-]
-"""Null or blank for a guest."""
-AskedCustomer = Annotated[
-    str,
-    _first_of(
-        core_schema.str_schema(strict=True), _INTEGER_ID, otherwise="should be text or an integer"
-    ),
-]
-Time = Annotated[
-    float,
-    _first_of(
-        core_schema.float_schema(strict=True, ge=0, lt=_LAST_SECOND),
-        _then(
-            lambda milliseconds: milliseconds / 1000,
-            core_schema.float_schema(strict=True, ge=_LAST_SECOND, lt=_LAST_SECOND * 1000),
-        ),
-        _then(_epoch_seconds, core_schema.datetime_schema(tz_constraint="aware")),
-        otherwise="should be a time since 1970: RFC 3339 with a zone, as in "
-        "2027-01-31T09:30:00Z, or epoch seconds or milliseconds",
-    ),
-]
-Items = Annotated[list[Id], Field(max_length=limits.BASKET_ITEMS, fail_fast=True)]
-Quantity = Annotated[float, Field(gt=0, le=limits.QUANTITY)]
-Amount = Annotated[float, Field(ge=0, le=limits.AMOUNT)]
-Currency = Annotated[
-    str,
-    _first_of(
-        _text(pattern=r"^[A-Z]{3}$"),
-        _text(pattern=r"^[A-Za-z]{3}$", to_upper=True),
-        otherwise="should be three letters, such as EUR",
-    ),
-]
-
-
 class Line(TypedDict):
     """An entry of a checkout's `items`. The price is that of one."""
 
@@ -154,8 +62,8 @@ _Entry = Annotated[
     str | Line,
     # `_priced` checks the objects, since a union can't say which of their fields is wrong.
     GetPydanticSchema(
-        _first_of(
-            _ID.core_schema, core_schema.dict_schema(strict=True), otherwise=_NOT_AN_ID
+        first_of(
+            _ID.core_schema, core_schema.dict_schema(strict=True), otherwise=NOT_AN_ID
         ).get_pydantic_core_schema,
         lambda _schema, handler: handler(TypeAdapter(str | int | Line).core_schema),
     ),
@@ -348,23 +256,6 @@ LOGGED_EVENT = _any_of(
 def key_of(event: Event) -> str:
     """The log key, which keeps a cart's events on one partition."""
     return str(event.get("cart_id") or event.get("order_id") or event["type"])
-
-
-def plainly(cause: object) -> str:
-    """The JSON parser's complaint in a user's words."""
-    return str(cause).replace("recursion limit exceeded", f"nested over {limits.NESTING} deep")
-
-
-def first_fault(error: ValidationError) -> ErrorDetails:
-    return error.errors(include_url=False, include_context=False, include_input=False)[0]
-
-
-def describe(fault: ErrorDetails, skip: int = 0) -> str:
-    """As `field: cause`, without the input, which may hold customer details."""
-    steps = fault["loc"][skip:]
-    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
-    cause = plainly(fault["msg"].removeprefix("Value error, "))
-    return f"{path.lstrip('.')}: {cause}" if path else cause
 
 
 def describe_event(error: ValidationError) -> str:

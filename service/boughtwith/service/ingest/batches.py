@@ -14,16 +14,8 @@ from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import UPDATE, Update, describe_update
 from boughtwith.service.domain.customers import CustomerKey, customer_of, digested
 from boughtwith.service.domain.errors import InvalidInputError, OverLimitError
-from boughtwith.service.domain.events import (
-    EVENT,
-    Event,
-    describe,
-    describe_event,
-    first_fault,
-    is_whole,
-    key_of,
-    plainly,
-)
+from boughtwith.service.domain.events import EVENT, Event, describe_event, is_whole, key_of
+from boughtwith.service.domain.faults import describe, first_fault, plainly
 from boughtwith.service.ingest.webhooks.common import ALSO, NOTES, Draft
 from boughtwith.service.mapping.translator import Mapped
 from boughtwith.service.settings import ItemId

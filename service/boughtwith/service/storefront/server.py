@@ -16,7 +16,8 @@ from boughtwith.miner.errors import BoughtwithError
 from boughtwith.service.api.bodies import read_body
 from boughtwith.service.api.hosting.server import serving_in_thread
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.events import Key, describe, first_fault
+from boughtwith.service.domain.faults import describe, first_fault
+from boughtwith.service.domain.fields import Key
 from boughtwith.service.importing.client import EVENTS_PATH, Client
 from boughtwith.service.importing.target import Target
 from boughtwith.service.storefront.pictures import picture

@@ -20,7 +20,7 @@ from boughtwith.service.api.schemas.browsing import (
     Rules,
 )
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.events import Id
+from boughtwith.service.domain.fields import Id
 from boughtwith.service.recommend.search import Only
 from boughtwith.service.status.held_back import HeldBack, held_back
 

@@ -14,7 +14,7 @@ from boughtwith.service.domain import limits
 from boughtwith.service.domain.callers import Caller
 from boughtwith.service.domain.catalog_updates import as_update, entry_from
 from boughtwith.service.domain.changes import Change, Kind, mentioned
-from boughtwith.service.domain.events import Id
+from boughtwith.service.domain.fields import Id
 from boughtwith.service.domain.imports import Import
 from boughtwith.service.store import changes
 from boughtwith.service.store.catalog import read_names

@@ -14,7 +14,7 @@ from boughtwith.service.api.describing import problems
 from boughtwith.service.api.routes.catalog import Updated, answered
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import Boost, MarginBoost
-from boughtwith.service.domain.events import Id
+from boughtwith.service.domain.fields import Id
 from boughtwith.service.store.catalog import update_catalog
 
 router = merchandiser_router("/v1/admin/controls", "merchandisers")

@@ -28,7 +28,7 @@ from boughtwith.service.api.render import render, with_details
 from boughtwith.service.api.schemas.browsing import State
 from boughtwith.service.api.schemas.carts import Answer, Cart
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.events import Id
+from boughtwith.service.domain.fields import Id
 from boughtwith.service.recommend.live import Served
 
 router = APIRouter(tags=["operators"], dependencies=[Depends(require_merchandiser)])

@@ -23,7 +23,7 @@ from boughtwith.service.domain.callers import Caller, Role
 from boughtwith.service.domain.changes import Change
 from boughtwith.service.domain.customers import hashed_order_id
 from boughtwith.service.domain.errors import UnavailableError
-from boughtwith.service.domain.events import Key
+from boughtwith.service.domain.fields import Key
 from boughtwith.service.domain.imports import Description, Import, ImportId, Kind, Note, Preview
 from boughtwith.service.ingest.batches import parse_imported
 from boughtwith.service.store.catalog import CatalogFollower

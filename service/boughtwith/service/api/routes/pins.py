@@ -12,7 +12,7 @@ from boughtwith.service.api.describing import problems
 from boughtwith.service.api.routes.catalog import Updated, answered
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import UPDATE, Update
-from boughtwith.service.domain.events import Id
+from boughtwith.service.domain.fields import Id
 from boughtwith.service.recommend.doubts import doubts_about_pin
 from boughtwith.service.store.catalog import edit_catalog
 

@@ -14,7 +14,7 @@ from boughtwith.service.api.routes.browsing import Offset, PageSize
 from boughtwith.service.api.schemas.browsing import Placement, Placements, ProductPage
 from boughtwith.service.api.schemas.carts import Answer, Details
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.events import Id
+from boughtwith.service.domain.fields import Id
 from boughtwith.service.recommend.doubts import is_known
 from boughtwith.service.recommend.placements import placements
 

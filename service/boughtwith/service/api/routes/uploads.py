@@ -29,7 +29,7 @@ from boughtwith.service.api.describing import problems
 from boughtwith.service.api.routes.catalog import name_change
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import UnavailableError
-from boughtwith.service.domain.events import Currency
+from boughtwith.service.domain.fields import Currency
 from boughtwith.service.domain.uploads import UPLOAD_VARIABLE, Outcome, Stopped, Upload, Uploaded
 from boughtwith.service.store.changes import change_of_import
 

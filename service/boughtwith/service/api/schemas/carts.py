@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from boughtwith.miner.ranking import EmptyReason, Options, Pick, Request
 from boughtwith.miner.ranking.request import DEFAULTS, Fallback
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.events import AskedCustomer, AskedId, KeyOrBlank
+from boughtwith.service.domain.fields import AskedCustomer, AskedId, KeyOrBlank
 
 _OPTIONS = frozenset(Options._fields)
 _ROUNDED = "Without a token, it is rounded to one significant digit."

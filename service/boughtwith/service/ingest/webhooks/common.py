@@ -20,7 +20,7 @@ from boughtwith.miner.files.customer_ids import clean_customer_id
 from boughtwith.miner.files.platforms import Platform, holds
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import Update
-from boughtwith.service.domain.events import Amount, Currency, Key
+from boughtwith.service.domain.fields import Amount, Currency, Key
 from boughtwith.service.domain.visits import digest
 from boughtwith.service.settings import ItemId
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field, model_validator
 
-from boughtwith.service.domain.events import TWIN, Key, Time
+from boughtwith.service.domain.events import TWIN
+from boughtwith.service.domain.fields import Key, Time
 from boughtwith.service.domain.visits import digest
 from boughtwith.service.ingest.webhooks.common import (
     ALSO,

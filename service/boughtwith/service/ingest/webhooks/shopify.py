@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from boughtwith.miner.files.platforms import SHOPIFY, holds
-from boughtwith.service.domain.events import Key, Time
+from boughtwith.service.domain.fields import Key, Time
 from boughtwith.service.ingest.webhooks.common import (
     Attributes,
     CurrencyCode,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, Field, NaiveDatetime
 
 from boughtwith.miner.files.platforms import WOOCOMMERCE, holds
-from boughtwith.service.domain.events import Key
+from boughtwith.service.domain.fields import Key
 from boughtwith.service.ingest.webhooks.common import (
     Attributes,
     CurrencyCode,

@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic_core import from_json
 
 from boughtwith.service.domain.errors import PermanentError
-from boughtwith.service.domain.events import plainly
+from boughtwith.service.domain.faults import plainly
 from boughtwith.service.mapping.formats import framing
 from boughtwith.service.mapping.formats.framing import Headers
 from boughtwith.service.mapping.formats.registry import Registry, UnknownSchemaError
