@@ -216,7 +216,8 @@ class CartState:
         base = self.settled
         settled = (base.lines, base.changed_at, base.sent, base.is_twin)
         state = self.reported, self.revision, self.is_open, self.newest, self.heard_at
-        return to_json((settled, self.steps, self.closings, *state))
+        closings = list(map(tuple, self.closings))  # Pydantic is slow to recognise a subclass.
+        return to_json((settled, self.steps, closings, *state))
 
     @classmethod
     def from_json(cls, stored: bytes) -> Self:

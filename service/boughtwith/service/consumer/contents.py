@@ -69,10 +69,10 @@ class Contents:
             previous_time, self.changed_at = self.changed_at, time
             if action == ADD:
                 lines[subject] = lines.get(subject, 0) + detail
-                self.is_twin = event_id.startswith(TWIN)
+                self.is_twin = event_id != "" and event_id.startswith(TWIN)
             elif action == REMOVE:
                 # We round, since goods sold by weight have fractional quantities.
-                if (left := round(lines.pop(subject, 0) - detail, 6)) > 0:
+                if (left := lines.pop(subject, 0) - detail) > 0 and (left := round(left, 6)):
                     lines[subject] = left
             elif action == REPLACE:
                 lines.clear()

@@ -11,7 +11,7 @@ from boughtwith.service.consumer.partition import Partition, describe_loss
 from boughtwith.service.domain.customers import forgetting
 from boughtwith.service.domain.errors import PermanentError, UnavailableError
 from boughtwith.service.domain.progress import GENERATION_OFFSETS, Changes
-from boughtwith.service.event_log.interface import Batch, EventLog
+from boughtwith.service.event_log.interface import Batch, EventLog, Reader
 from boughtwith.service.settings import Settings
 from boughtwith.service.status.consumed import note_batch
 from boughtwith.service.status.heartbeat import Heartbeat
@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 # A quiet partition is still written now and then: that is how we notice that Redis has lost it.
 _QUIET_WRITE_SECONDS = 5
 _WRITE_ATTEMPTS = 30
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def collect_garbage_seldom() -> None:
@@ -54,14 +54,18 @@ class Consumer:
         collect_garbage_seldom()
         with closing(self._log.reader(self._claim)) as reader:
             while not stop.is_set():
-                self._heartbeat.beat("polling")
-                batches = reader.poll()
-                self._keep_only([batch.partition for batch in batches])
-                forgotten = self._forgotten.latest()
-                for batch in batches:
-                    if self._consume(batch, forgotten, stop):
-                        reader.acknowledge(batch.partition, batch.next_offset)
-                self._heartbeat.note_success()
+                self._consume_a_poll(reader, stop)
+
+    def _consume_a_poll(self, reader: Reader, stop: threading.Event) -> None:
+        """Its records are freed on return, and so before the next are read."""
+        self._heartbeat.beat("polling")
+        batches = reader.poll()
+        self._keep_only([batch.partition for batch in batches])
+        forgotten = self._forgotten.latest()
+        for batch in batches:
+            if self._consume(batch, forgotten, stop):
+                reader.acknowledge(batch.partition, batch.next_offset)
+        self._heartbeat.note_success()
 
     def _keep_only(self, numbers: list[int]) -> None:
         for number in sorted(self._held.keys() - numbers):

@@ -57,7 +57,9 @@ class OpenCarts:
         self._carts, closed = self._fields.read(stored)
         self._closed = OrderedDict(sorted(closed.items(), key=lambda cart: cart[1]))
         self._settle_timers, self._wake_timers = Timers(), Timers()
-        self._to_review = set(self._carts)  # The first review sets a cart's timers.
+        # The first review sets a cart's timers. A dictionary keeps the carts in the order in which
+        # they lie in memory, which makes reviewing them quicker than from a set.
+        self._to_review = dict.fromkeys(self._carts)
         self._changed: set[str] = set()
 
     def __len__(self) -> int:
@@ -74,7 +76,7 @@ class OpenCarts:
         due = self._settle_timers.pop_until(self._progress.settled_until)
         due += self._wake_timers.pop_until(self._progress.clock)
         self._changed.update(due)
-        for cart_id in self._to_review.union(due):
+        for cart_id in self._to_review | dict.fromkeys(due):
             if cart_id in self._carts:
                 self._review(cart_id)
         self._forget_closed_carts()
@@ -82,7 +84,7 @@ class OpenCarts:
             self._fields.write(
                 cart_id, self._carts.get(cart_id), self._closed.get(cart_id), changes
             )
-        self._changed, self._to_review = set(), set()
+        self._changed, self._to_review = set(), {}
 
     def forget(self, customers: Container[int]) -> None:
         self._changed.update(name for name, cart in self._carts.items() if cart.forget(customers))
@@ -93,6 +95,30 @@ class OpenCarts:
 
     def add_step(self, cart_id: str, step: Step, watermark: float) -> None:
         time, action, grace = step[TIME], step[ACTION], self._periods.grace
+        cart = self._carts.get(cart_id)
+        # A cart that has room, and that neither has settled nor is due to, takes any step.
+        if (
+            cart is None
+            or cart.heard_at + grace < self._progress.settled_until
+            or cart.settled.changed_at
+            or cart.is_full
+        ):
+            cart = self._cart_that_takes(cart_id, step)
+        cart.steps.append(step)
+        cart.heard_at, cart.read_at = watermark, self._now
+        if time > cart.newest:
+            cart.newest = time
+        if action in LISTING:
+            cart.listed += len(step[DETAIL])
+        self._changed.add(cart_id)
+        if not cart.is_open or action != ADD or cart.closings:
+            self._to_review[cart_id] = None
+        elif len(cart.steps) == 1:
+            self._settle_timers.set(cart_id, watermark + grace)
+
+    def _cart_that_takes(self, cart_id: str, step: Step) -> CartState:
+        """Settle what is due, open the cart if it is new, or refuse the step."""
+        time, grace = step[TIME], self._periods.grace
         cart = self._carts.get(cart_id)
         # The cart settles now, not when the batch ends, so that the size of batches can't matter.
         if cart and cart.heard_at + grace < self._progress.settled_until:
@@ -109,17 +135,7 @@ class OpenCarts:
         if cart is None:
             cart = self._carts[cart_id] = CartState(Contents(changed_at=settled_at))
             self._closed.pop(cart_id, None)
-        cart.steps.append(step)
-        cart.heard_at, cart.read_at = watermark, self._now
-        if time > cart.newest:
-            cart.newest = time
-        if action in LISTING:
-            cart.listed += len(step[DETAIL])
-        self._changed.add(cart_id)
-        if not cart.is_open or action != ADD or cart.closings:
-            self._to_review.add(cart_id)
-        elif len(cart.steps) == 1:
-            self._settle_timers.set(cart_id, watermark + grace)
+        return cart
 
     def _check_step(self, cart: CartState | None, step: Step, settled_at: float) -> None:
         time, action = step[TIME], step[ACTION]
@@ -187,4 +203,4 @@ class OpenCarts:
             row.source != ABANDONED or (self._count_abandoned and _is_abandonment(row))
         ):
             cart.revision += 1
-            self._emit(row._replace(items=items, revision=cart.revision))
+            self._emit(row.revised(items, cart.revision))

@@ -5,10 +5,9 @@ import statistics
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import ValidationError
-
 from boughtwith.service.consumer.contents import Step
 from boughtwith.service.consumer.open_carts import OpenCarts, UnusableError, as_date
+from boughtwith.service.consumer.parsing import events_in, fault_of
 from boughtwith.service.consumer.rerouting import MICROSECOND, REROUTED, UNTIMED, Rerouter
 from boughtwith.service.domain import limits, orders, sales
 from boughtwith.service.domain.customers import NOBODY, customer_of, digested
@@ -18,8 +17,6 @@ from boughtwith.service.domain.events import (
     CHECK_OUT_UNTIMED,
     EVENT_TYPES,
     FORGET,
-    LOGGED_EVENT,
-    describe_event,
     key_of,
     order_of,
 )
@@ -32,8 +29,7 @@ from boughtwith.service.domain.progress import (
     Progress,
     Reason,
 )
-from boughtwith.service.event_log.interface import Batch
-from boughtwith.service.mapping.formats.framing import why_not_json
+from boughtwith.service.event_log.interface import Batch, Record
 from boughtwith.service.settings import Settings
 
 _SETTLING_EVENTS = 1_000
@@ -113,33 +109,26 @@ class Partition:
 
     def _take_records(self, batch: Batch) -> None:
         """Only the log's content decides here, so that a replay gives what the live run gave."""
-        progress, now, parse = self.progress, self._now, LOGGED_EVENT.validator.validate_json
-        key = self._key
-        for record in batch.records:
-            if (value := record.value) is None:
-                progress.tombstones += 1
+        progress, now, key = self.progress, self._now, self._key
+        sampled_every = math.ceil(_SETTLING_EVENTS / _SAMPLES)
+        for record, event in zip(batch.records, events_in(batch.records, key), strict=True):
+            offset, timestamp, _, log_key, _ = record
+            if event is None:
+                self._pass_over(record)
                 continue
-            if len(value) > limits.EVENT_BYTES:
-                detail = f"an event may have {limits.EVENT_BYTES} bytes"
-                self._reject("over_limit", detail, record.offset)
-                continue
-            try:
-                event = digested(parse(value, context=key), key)
-            except ValidationError as error:
-                cause = why_not_json(value, record.headers) or describe_event(error)
-                self._reject("unreadable", cause, record.offset)
-                continue
-            received = record.timestamp / 1000
+            if "customer_id" in event:
+                event = digested(event, key)
+            received = timestamp / 1000
             if not PLAUSIBLE_SINCE < received <= now:
                 received = now
             if event["type"] == NOTED:
                 if event["note"].id > received + limits.FUTURE_SECONDS:
-                    self._reject("future_time", "no import has that id yet", record.offset)
+                    self._reject("future_time", "no import has that id yet", offset)
                 else:
                     self._changes.imports.append(event["note"])
                 continue
-            if record.key is None and batch.needs_keys and event.get("cart_id"):
-                place = f"{batch.partition}:{record.offset}"
+            if log_key is None and batch.needs_keys and event.get("cart_id"):
+                place = f"{batch.partition}:{offset}"
                 self._changes.rerouted.append(self._rerouter.record(event, received, place))
                 progress.rerouted += 1
                 continue
@@ -151,12 +140,18 @@ class Partition:
             except UnusableError as error:
                 reason, detail = error.args
                 ids = key_of(event), event.get("cart_id"), event.get("order_id")
-                self._reject(reason, detail, record.offset, *ids)
+                self._reject(reason, detail, offset, *ids)
                 continue
             progress.accepted += 1
             progress.received_at = received
-            if not progress.accepted % math.ceil(_SETTLING_EVENTS / _SAMPLES):
+            if not progress.accepted % sampled_every:
                 self._sample_time(min(event.get("time") or received, progress.watermark))
+
+    def _pass_over(self, record: Record) -> None:
+        if record.value is None:
+            self.progress.tombstones += 1
+        else:
+            self._reject(*fault_of(record.value, record.headers, self._key), record.offset)
 
     def _sample_time(self, time: float) -> None:
         """Carts settle by the median time, since one fast clock can move the watermark."""
@@ -176,17 +171,22 @@ class Partition:
         elif time > received + limits.FUTURE_SECONDS:
             raise _in_the_future(time, received)
         # Rerouted events come from partitions that are read at different paces.
-        moment = received if time > received or event_id.startswith(REROUTED) else time
+        is_rerouted = event_id and event_id.startswith(REROUTED)
+        moment = received if time > received or is_rerouted else time
         if (watermark := self.progress.watermark) < moment:
             watermark = moment
+        kind = EVENT_TYPES[event["type"]]
+        action, (subject, detail) = kind.action, kind.operands(event)
+        if action < CHECK_OUT:
+            step = time, action, subject, detail, event_id, NOBODY
+            self._carts.add_step(cart_id, step, watermark)
+            return watermark
         if import_id := event.get("_import"):
             latest = max(import_id, event.get("updated_at") or 0, event.get("_as_of", 0))
             if latest > received + limits.FUTURE_SECONDS:
                 raise _in_the_future(latest, received)
             self._rows.append(orders.imported(import_id, event, self._buyer(event)))
             return self.progress.watermark
-        kind = EVENT_TYPES[event["type"]]
-        action, (subject, detail) = kind.action, kind.operands(event)
         if action == FORGET:
             if customer := customer_of(event):
                 self._changes.forgotten.add(customer)
@@ -195,10 +195,6 @@ class Partition:
             clock = clock_of(event.get("time"), received)
             self._rows.append(orders.cancellation(order_of(event), time, bool(subject), clock))
             return self.progress.watermark
-        if action != CHECK_OUT:
-            step = time, action, subject, detail, event_id, NOBODY
-            self._carts.add_step(cart_id, step, watermark)
-            return watermark
         if event.get("time") is None or event_id.startswith(UNTIMED):
             action = CHECK_OUT_UNTIMED
         step = time, action, subject, detail, event_id, self._buyer(event)

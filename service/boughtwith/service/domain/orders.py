@@ -61,6 +61,10 @@ class OrderRow(NamedTuple):
     as_of: float = 0.0
     """When an imported file was saved, or a late event received: see `reminer/merging.py`."""
 
+    def revised(self, items: tuple[str, ...], revision: int) -> "OrderRow":
+        """As `_replace` would give it, in a third of the time."""
+        return tuple.__new__(OrderRow, (*self[:3], items, revision, *self[5:]))
+
 
 def clock_of(time: float | None, received: float) -> int:
     if time is None:
@@ -115,8 +119,8 @@ def frame_of(rows: Sequence[tuple[Any, ...]], schema: pl.Schema) -> pl.DataFrame
     # Polars reads lists from JSON several times as fast as from Python objects.
     for name, kind in schema.items():
         if kind == pl.List:
-            lists = pl.Series(list(map(to_json, columns[name]))).cast(pl.String)
-            columns[name] = lists.str.json_decode(kind)
+            text = pl.Series([to_json(columns[name])]).cast(pl.String)
+            columns[name] = text.str.json_decode(pl.List(kind)).item()
     return pl.DataFrame(columns, schema=schema)
 
 
