@@ -113,10 +113,12 @@ async def send_events(port, clients, batch):
 
 
 def events_over_http(service, log):
+    """Gives the rate of the largest batches."""
     for clients, batch in ((1, 1), (32, 1), (1, 100), (1, limits.BATCH_EVENTS)):
         rate = asyncio.run(send_events(service.port, clients, batch))
         what = f"POST /v1/events to {log}, {batch:,} at a time, connections: {clients}"
         report.figure(what, f"{rate:,.0f} events/s")
+    return rate
 
 
 def main():
@@ -139,12 +141,15 @@ def main():
             with timing("boughtwith up, until it suggests from those orders"):
                 service.wait_until_ready()
                 eventually(partial(service.suggestions, "SKU000000"))
-            events_over_http(service, "Redis")
+            to_redis = events_over_http(service, "Redis")
         with (
             KafkaServer(user.home / "kafka") as kafka,
             user.up("--data-dir", "with-kafka", BOUGHTWITH_KAFKA_BROKERS=kafka.brokers) as service,
         ):
-            events_over_http(service, "Kafka")
+            to_kafka = events_over_http(service, "Kafka")
+        report.ratio(
+            "The largest batches to Kafka, against Redis", to_kafka / to_redis, at_least=1 / 3
+        )
 
 
 if __name__ == "__main__":

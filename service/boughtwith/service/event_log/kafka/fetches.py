@@ -68,5 +68,5 @@ def _records_of(batch: Any) -> list[Record]:
     records = decode_records(data, batch.records_count, offsets, batch.first_timestamp)
     if batch.timestamp_type == batch.LOG_APPEND_TIME:
         time = batch.max_timestamp
-        return [Record(offset, time, *rest) for offset, _, *rest in records]
+        return [Record(offset, time, value, key, its) for offset, _, value, key, its in records]
     return records
