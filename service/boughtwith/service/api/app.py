@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from boughtwith.service.api.context import Context
 from boughtwith.service.api.describing import Api
+from boughtwith.service.api.hosting.inline import INLINE_ROUTES
 from boughtwith.service.api.refusals import REFUSED, Refused, refusal
 from boughtwith.service.api.routes import (
     admin,
@@ -45,7 +46,6 @@ from boughtwith.service.recommend.lookups import HistoryLookups
 from boughtwith.service.settings import Settings, split_list
 from boughtwith.service.status.history import Sampler
 from boughtwith.service.status.metrics.shop import ShopMetrics
-from boughtwith.service.status.metrics.traffic import Traffic
 from boughtwith.service.store.connection import Store
 
 _PREFLIGHT_SECONDS = 7_200
@@ -56,7 +56,7 @@ def create_app(settings: Settings) -> ASGIApp:
     sources = load_mapping(settings.kafka_mapping) if settings.kafka_mapping else []
 
     @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Traffic]]:
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, object]]:
         with (
             closing(Store(settings)) as store,
             closing(open_log(settings, store)) as log,
@@ -82,7 +82,8 @@ def create_app(settings: Settings) -> ASGIApp:
                 recorder,
                 sources,
             )
-            yield {"traffic": app.state.traffic}  # The protocol can't see the app's state.
+            # The protocol can't see the app's state.
+            yield {"traffic": app.state.traffic, INLINE_ROUTES: recommendations.ROUTES}
 
     app = Api(
         title="boughtwith",

@@ -8,8 +8,8 @@ from typing import cast
 
 import httptools
 from pydantic_core import to_json
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from boughtwith.service.api.hosting.inline import InlineProtocol
 from boughtwith.service.domain import limits
 from boughtwith.service.status.metrics.traffic import DropCause
 
@@ -19,7 +19,7 @@ def most_connections() -> int:
     return min(limits.CONNECTIONS, resource.getrlimit(resource.RLIMIT_NOFILE)[0] * 3 // 4)
 
 
-class BoundedProtocol(HttpToolsProtocol):
+class BoundedProtocol(InlineProtocol):
     url = b""
     _head_bytes = 0
     _expects_more = True
@@ -60,16 +60,16 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         if not self.parser.should_upgrade():
-            HttpToolsProtocol.on_headers_complete(self)
+            InlineProtocol.on_headers_complete(self)
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes, self._progress_at = 0, self.loop.time()
-        HttpToolsProtocol.on_body(self, body)
+        InlineProtocol.on_body(self, body)
 
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():
             self._head_bytes, self._expects_more, self._asked_at = 0, False, self._progress_at
-            HttpToolsProtocol.on_message_complete(self)
+            InlineProtocol.on_message_complete(self)
 
     def _decline_upgrade(self, rest: bytes) -> bytes:
         """The request without its offer, to be parsed again.
@@ -130,6 +130,7 @@ class BoundedProtocol(HttpToolsProtocol):
         if self.transport.is_closing():
             return
         self._count("invalid")
+        self._flush()
         body = to_json({"detail": detail})
         self.transport.write(
             b"HTTP/1.1 %d %b\r\ncontent-type: application/json\r\ncontent-length: %d\r\n"

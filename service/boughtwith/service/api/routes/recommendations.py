@@ -46,12 +46,13 @@ _DETAILS_SIZE = 4
 _ITEM = attrgetter("item")
 _HELD_OUT = Answer([], [], [], "held_out")
 _TOKEN_IS_OPTIONAL: dict[str, Any] = {"security": [{}, {"HTTPBearer": []}]}
-_PARSERS: dict[tuple[str, str | None], Callable[[bytes], Any]] = {
+_PARSERS: dict[tuple[str, str], Callable[[bytes], Any]] = {
     (PATH, "POST"): partial(parse_cart, Cart),
     (PATH, "GET"): parse_query,
     (PATH, "HEAD"): parse_query,
     (BATCH_PATH, "POST"): parse_batch,
 }
+ROUTES = frozenset((method.encode(), path.encode()) for path, method in _PARSERS)
 
 router = APIRouter(tags=["cart pages"], responses=problems(401, 403, 413, 414, 422, 429, 503))
 
@@ -85,7 +86,7 @@ class Front:
         self._traffic = api.state.traffic = Traffic(PATH)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path, method = scope.get("path", ""), scope.get("method")
+        path, method = scope.get("path", ""), scope.get("method", "")
         if not (parse := _PARSERS.get((path, method))):
             await (self._pass_on if scope["type"] == "http" else self._api)(scope, receive, send)
             return
