@@ -21,10 +21,7 @@ _FIELDS = np.dtype(
         ("shop_confidence", *_FRACTION),
         ("confidence", *_FRACTION),
         ("lift", *_FRACTION),
-        (
-            "chance_rate",
-            float,
-        ),  # Times count(X) and count(y), the baskets that they share by chance.
+        ("chance_rate", float),  # Times count(X) and count(y): the baskets shared by chance.
         ("needed_surprise", float),  # What makes a pair significant.
         ("further_surprise", float),  # What each further item of a rule adds to that.
         ("pair_weights", float, (PAIR_SIGNALS, 2)),

@@ -4,9 +4,12 @@ A filter is one entry of a table below, by what it looks at: the item's id, its 
 catalogue, or its best rule. Each table is in the order in which reasons are given.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
+from boughtwith.miner._runtime.arrays import Int64s
 from boughtwith.miner._runtime.jit import inner_kernel
 from boughtwith.miner.catalog.view import NOT_SHOWN, STOPPED, CatalogView
 from boughtwith.miner.ranking.criteria import Criteria
@@ -33,25 +36,28 @@ ID_FILTERS: dict[Verdict, Callable[[CatalogView, Request], list[str]]] = {
 """Each gives the ids that it bars."""
 
 
-def _unwanted_categories(view: CatalogView, options: Options) -> Iterable[int]:
-    everything = set(range(view.group_count))
-    wanted = view.groups_of(options.categories) if options.categories else everything
-    return everything - wanted | view.groups_of(options.exclude_categories)
+def _unwanted_categories(view: CatalogView, options: Options) -> Int64s:
+    is_unwanted = np.full(view.group_count, bool(options.categories))
+    for group in view.groups_of(options.categories):
+        is_unwanted[group] = False
+    for group in view.groups_of(options.exclude_categories):
+        is_unwanted[group] = True
+    return is_unwanted.nonzero()[0]
 
 
-GROUP_FILTERS: dict[Verdict, Callable[[CatalogView, Options], Iterable[int]]] = {
-    Verdict("hidden", "It is hidden, or not listed in your shop."): lambda *_: [
-        NOT_SHOWN["hidden"]
-    ],
-    Verdict("sold_out", "It is sold out."): (lambda *_: [NOT_SHOWN["sold_out"]]),
-    Verdict("ignored", "It is ignored."): lambda *_: [NOT_SHOWN["ignored"]],
+def _always(group: int) -> Callable[[CatalogView, Options], Int64s]:
+    groups = np.array([group])
+    return lambda _view, _options: groups
+
+
+GROUP_FILTERS: dict[Verdict, Callable[[CatalogView, Options], Int64s]] = {
+    Verdict("hidden", "It is hidden, or not listed in your shop."): _always(NOT_SHOWN["hidden"]),
+    Verdict("sold_out", "It is sold out."): _always(NOT_SHOWN["sold_out"]),
+    Verdict("ignored", "It is ignored."): _always(NOT_SHOWN["ignored"]),
     Verdict("not_a_product", "It is held back as a fee or the like, rather than a product."): (
-        lambda *_: [NOT_SHOWN["not_a_product"]]
+        _always(NOT_SHOWN["not_a_product"])
     ),
-    Verdict(
-        "stopped_selling",
-        "It has stopped selling.",
-    ): lambda *_: [STOPPED],
+    Verdict("stopped_selling", "It has stopped selling."): _always(STOPPED),
     Verdict("category_filtered", "The request leaves out its category."): _unwanted_categories,
 }
 """Each gives the groups that it bars."""

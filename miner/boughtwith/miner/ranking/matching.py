@@ -8,17 +8,26 @@ import math
 import numpy as np
 
 from boughtwith.miner._runtime.arrays import Int32s, Int64s
+from boughtwith.miner._runtime.intrinsics import prefetch
 from boughtwith.miner._runtime.jit import inner_kernel, int64, kernel
 from boughtwith.miner.ranking.criteria import Criteria
 from boughtwith.miner.ranking.filters import PASSED, failed_rule_filter
 from boughtwith.miner.rule_table.chance import surprise
 from boughtwith.miner.rule_table.index import EMPTY, slot_of
-from boughtwith.miner.rule_table.rows import antecedent_count, consequents_at
+from boughtwith.miner.rule_table.rows import antecedent_count, consequents_at, size_of
 
 _STANDARD_ERRORS = 3.0
 """A cart has many rules for an item, and the luckiest of them would clear a lower bar."""
 _SEARCH_COST = 8
 """A binary search takes about as long as scanning this many consequents."""
+_CACHE_LINE_WORDS, _FETCHED_WORDS = 16, 1_024
+
+
+@inner_kernel
+def _fetch(words: Int32s, row: int) -> None:
+    """Ask for a row's memory ahead of its use. Waiting for it line by line took half the time."""
+    for at in range(row, row + min(size_of(words, row), _FETCHED_WORDS), _CACHE_LINE_WORDS):
+        prefetch(words, np.uint64(at))
 
 
 @inner_kernel
@@ -74,6 +83,8 @@ def matching_rows(
         key[1] = item
         rows[matched] = slots[slot_of(words, slots, key, 0)]
         matched += rows[matched] != EMPTY
+    for at in range(matched):
+        _fetch(words, rows[at])
 
     grown = 0
     while grown < matched and words[rows[grown]] + 1 < len(least_counts):
@@ -97,7 +108,9 @@ def matching_rows(
             else:
                 continue
             rows[matched] = slots[slot_of(words, slots, key, 0)]
-            matched += rows[matched] != EMPTY
+            if rows[matched] != EMPTY:
+                _fetch(words, rows[matched])
+                matched += 1
 
     for item in cart:
         marks[item] = 0
@@ -171,12 +184,8 @@ def best_rules(
             failed = failed_rule_filter(count, baskets, item_count, significant, criteria)
             reached[i] = max(reached[i], failed)
             if failed == PASSED:
-                best_rows[i], counts[i], antecedent_counts[i], bounds[i] = (
-                    row,
-                    count,
-                    baskets,
-                    bound,
-                )
+                best_rows[i], bounds[i] = row, bound
+                counts[i], antecedent_counts[i] = count, baskets
     for item in items:
         marks[item] = 0
     return best

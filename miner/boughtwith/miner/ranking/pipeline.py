@@ -9,12 +9,13 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import get_args
 
 import numpy as np
 
-from boughtwith.miner._runtime.arrays import Int64s
+from boughtwith.miner._runtime.arrays import Int32s, Int64s
+from boughtwith.miner._runtime.memo import Memo
 from boughtwith.miner.baskets.baskets import item_ids
 from boughtwith.miner.catalog.view import FIRST_CATEGORY, STOPPED, CatalogView
 from boughtwith.miner.errors import InputError
@@ -32,7 +33,7 @@ from boughtwith.miner.rule_table.table import RuleTable
 from boughtwith.miner.thresholds import Number
 
 _NO_CAP = 2**31
-_AT_ONCE = 256
+_FIRST_SLICE = 64
 _CATEGORY_LEADERS = 20
 _REMEMBERED_ROWS = 20_000
 
@@ -79,7 +80,7 @@ class Recommender:
         self._groups = self.view.groups.copy()
         self._groups[list(self.stopped.values())] = STOPPED
         self._leaders: dict[int, list[str]] = {}
-        self._antecedent_at = lru_cache(_REMEMBERED_ROWS)(partial(antecedent_ids, table))
+        self._antecedents = Memo(partial(antecedent_ids, table), _REMEMBERED_ROWS)
         self._rules = (
             table.words,
             table.slots,
@@ -111,7 +112,9 @@ class Recommender:
         view, options, room = self.view, request.options, request.limit
         if room < 0:
             raise InputError(f"limit must be 0 or more, not {room}")
-        barred = [item for bars in self._id_filters for item in bars(view, request)]
+        barred: list[str] = []
+        for bars in self._id_filters:
+            barred += bars(view, request)
         if options is DEFAULTS:
             criteria, quotas = self._usual
         else:
@@ -152,7 +155,7 @@ class Recommender:
         quotas = np.full(self.view.group_count, _NO_CAP)
         quotas[FIRST_CATEGORY:] = options.max_per_category or _NO_CAP
         for bars in GROUP_FILTERS.values():
-            quotas[list(bars(self.view, options))] = 0
+            quotas[bars(self.view, options)] = 0
         return quotas
 
     def pinned(self, request: Request) -> list[Extra]:
@@ -162,7 +165,7 @@ class Recommender:
 
     def describe(self, lines: Iterable[list[int]]) -> list[Suggestion]:
         """From lines as `pick_rules` gives them."""
-        ids, baskets, because = self._ids, self.table.totals.basket_count, self._antecedent_at
+        ids, baskets, because = self._ids, self.table.totals.basket_count, self._antecedents
         new = tuple.__new__  # Suggestion(...) would take twice as long, for each line of an answer.
         return [
             new(
@@ -172,7 +175,7 @@ class Recommender:
                     lift_of(both, x, y, baskets),
                     both / x,
                     both / baskets,
-                    because(row),
+                    because[row],
                     both,
                     x,
                     y,
@@ -200,10 +203,7 @@ class Recommender:
     def _pick(
         self, cart: list[str], limit: int, barred: list[str], criteria: Criteria, quotas: Int64s
     ) -> list[Suggestion]:
-        in_cart = self.known(cart)
-        codes = np.array(in_cart + self.known(barred), np.int64)
-        limit, scratch = min(limit, len(self._ids)), self._scratch.array
-        lines = pick_rules(*self._boosted, criteria, quotas, scratch, codes, len(in_cart), limit)
+        lines = pick_rules(*self._boosted, criteria, quotas, *self._coded(cart, barred, limit))
         return self.describe(lines.tolist())
 
     def _pick_for(
@@ -217,15 +217,21 @@ class Recommender:
         quotas: Int64s,
     ) -> tuple[list[Suggestion], tuple[Extra, ...]]:
         assert self.regulars
-        in_cart = self.known(cart)
-        codes = np.array(in_cart + self.known(barred), np.int64)
-        limit, scratch = min(limit, len(self._ids)), self._scratch.array
-        asked = criteria, quotas, scratch, codes, len(in_cart), limit
+        asked = criteria, quotas, *self._coded(cart, barred, limit)
         habits = *history, *self.regulars.habits(options)
         arguments = *self._rules, self.item_scores, *asked, *habits, self.boosts
         lines = pick_for_customer(*arguments).tolist()
         own = [Extra(self._ids[line[0]], "history") for line in lines if line[1] == NO_ROW]
         return self.describe(lines[: len(lines) - len(own)]), tuple(own)
+
+    def _coded(
+        self, cart: list[str], barred: list[str], limit: int
+    ) -> tuple[Int64s, Int64s, int, int]:
+        """The kernels' `scratch`, `codes`, `cart_size` and `limit`."""
+        in_cart = self.known(cart)
+        codes = in_cart + (in_cart if barred == cart else self.known(barred))
+        array = np.fromiter(codes, np.int64, len(codes))
+        return self._scratch.array, array, len(in_cart), min(limit, len(self._ids))
 
     def _take(
         self, offered: Iterable[Extra], room: int, barred: list[str], quotas: Int64s
@@ -261,30 +267,35 @@ class Recommender:
 
     def _leaders_of(self, group: int) -> list[str]:
         if group not in self._leaders:
-            members = self._bestsellers[self.view.groups[self._bestsellers] == group]
+            members = self._by_sales(np.flatnonzero(self.view.groups == group))
             self._leaders[group] = [self._ids[code] for code in members[:_CATEGORY_LEADERS]]
         return self._leaders[group]
 
     def _popular(self, quotas: Int64s) -> Iterator[Extra]:
-        """In slices, so that most requests look at a few items and a filtered one skips fast."""
-        for start in range(0, len(self._boosted_bestsellers), _AT_ONCE):
-            codes = self._boosted_bestsellers[start : start + _AT_ONCE]
-            for code in codes[quotas[self._groups[codes]] > 0].tolist():
+        """In growing slices: most requests look at a few items, and a filtered one skips fast."""
+        (codes, groups), start = self._bestsellers, 0
+        while start < len(codes):
+            end = 2 * start + _FIRST_SLICE
+            places = np.flatnonzero((quotas > 0).take(groups[start:end]))
+            for code in codes[start:end].take(places).data:
                 yield Extra(self._ids[code], "popular")
+            start = end
 
     @cached_property
-    def _bestsellers(self) -> Int64s:
-        counts, by_text = self.table.totals.item_counts, self.table.vocabulary.by_text
-        ordered = by_text[np.argsort(-counts[by_text], kind="stable")]
-        return ordered[: np.count_nonzero(counts)].astype(np.int64)
+    def _bestsellers(self) -> tuple[Int32s, Int32s]:
+        """The codes of the items that have sold, with boosts, and their groups."""
+        counts = self.table.totals.item_counts
+        codes = self._by_sales(np.flatnonzero(counts))
+        if len(self.boosts):
+            sales = np.log(counts[codes]) + self.boosts[codes]
+            codes = codes[np.argsort(-sales, kind="stable")]
+        return codes, self._groups[codes]
 
-    @cached_property
-    def _boosted_bestsellers(self) -> Int64s:
-        codes = self._bestsellers
-        if not len(self.boosts):
-            return codes
-        sales = np.log(self.table.totals.item_counts[codes]) + self.boosts[codes]
-        return codes[np.argsort(-sales, kind="stable")]
+    def _by_sales(self, codes: Int64s) -> Int32s:
+        """Those that have sold, most first and then by text. One plain sort is far the fastest."""
+        counts = self.table.totals.item_counts[codes].astype(np.int64)
+        keys = np.sort(-counts << 32 | self.text_ranks[codes])[: np.count_nonzero(counts)]
+        return self.table.vocabulary.by_text[keys & 0xFFFFFFFF]
 
     def _why_empty(self, request: Request) -> EmptyReason:
         if not (sold := self.sold(self.view.with_products(request.items))):

@@ -40,22 +40,22 @@ SCORE_OFFSET = 1_000.0
 
 
 def item_signals(table: RuleTable) -> Signals:
-    counts, weights = (
-        np.maximum(table.totals.item_counts, 1),
-        _item_weights(table.words, table.slots, len(table.totals.ids)),
-    )
+    counts = np.maximum(table.totals.item_counts, 1)
+    weights = _item_weights(table.words, table.slots, len(counts))
     # Only an item with a row has a stored weight. The others take the usual weight of a basket.
-    usual = math.fsum(weights.data) / max(1, counts[weights > 0].sum()) or 1
+    with_row = np.flatnonzero(weights > 0)
+    usual = math.fsum(weights[with_row].data) / max(1, counts[with_row].sum()) or 1
     weights = np.where(weights > 0, weights, counts * usual)
-    trends = table.totals.sales.trends * TREND_UNIT
+    trends = table.totals.sales.trends * np.float32(TREND_UNIT)
     return np.array([np.log(counts), np.log(weights), *trends], np.float32)
 
 
 def item_scores(table: RuleTable) -> Signals:
     """For each item, its signals' part of the score, and what ln(cart size) adds to that."""
+    signals = item_signals(table)
     weights = np.array(table.totals.recipe.weights[PAIR_SIGNALS:], np.float32)
     # Not a matrix product, whose rounding may depend on an item's position.
-    return np.ascontiguousarray(sum(map(np.outer, item_signals(table), weights)), np.float32)
+    return np.column_stack([sum(map(np.multiply, signals, column)) for column in weights.T])
 
 
 @kernel

@@ -13,7 +13,7 @@ from boughtwith.miner.ranking import Options, Request
 from boughtwith.miner.ranking.request import DEFAULTS, Fallback
 from boughtwith.service.api.context import Shared, merchandiser_router
 from boughtwith.service.api.describing import problems
-from boughtwith.service.api.render import describer, render
+from boughtwith.service.api.render import render, written_products
 from boughtwith.service.api.schemas.carts import Limit
 from boughtwith.service.recommend.live import Served
 
@@ -47,14 +47,14 @@ def export_answers(
 def _lines(served: Served, request: Request, variants: bool) -> Iterator[bytes]:
     """An item that needs no line gives an empty one, so that a run of them can't block the loop."""
     catalog, totals = served.recommender.view.catalog, served.recommender.table.totals
-    product, done = describer(catalog), set()
+    products, done = written_products(catalog), set()
     for known in chain(compress(totals.ids, totals.item_counts), catalog.entries):
         line = b""
         for item in (catalog.product_of(known), known)[: 1 + variants]:
             if item not in done:
                 done.add(item)
                 answer = served.answer(request._replace(items=[item]))
-                line += b"{%b,%b\n" % (product(item), render(served, answer, True, product)[1:])
+                line += b"{%b,%b\n" % (products[item], render(served, answer, True, products)[1:])
         yield line
 
 
