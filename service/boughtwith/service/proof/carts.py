@@ -5,10 +5,10 @@ signing in, may be an effect of the suggestions, and so must not decide how it i
 """
 
 import secrets
-import zlib
 from collections.abc import Collection, Mapping
 
 import polars as pl
+import zstandard
 
 from boughtwith.service.domain import limits
 from boughtwith.service.proof.recorder import ANSWER
@@ -36,7 +36,7 @@ _KEPT_SHARE = 0.9
 
 
 def read_batch(test: int, batch: bytes) -> pl.DataFrame:
-    columns = pl.Series([zlib.decompress(batch)]).cast(pl.String).str.json_decode(_BATCH)
+    columns = pl.Series([zstandard.decompress(batch)]).cast(pl.String).str.json_decode(_BATCH)
     answers = columns.struct.unnest().explode(ANSWER.names(), empty_as_null=False)
     return answers.select(pl.lit(test, _ID).alias("test"), pl.all())
 

@@ -2,13 +2,13 @@
 
 import threading
 import time
-import zlib
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import repeat
 
 import polars as pl
+import zstandard
 from pydantic_core import to_json
 
 from boughtwith.service.domain import limits
@@ -26,7 +26,7 @@ ANSWER = pl.Schema(
         "items": pl.List(pl.String),
     }
 )
-"""A batch is compressed JSON, with a list under each of these names."""
+"""A batch is JSON in Zstandard, with a list under each of these names."""
 
 _FLUSH_SECONDS = 0.5
 _BATCH_ANSWERS = 5_000
@@ -113,7 +113,7 @@ class Recorder:
         cart_ids, customers, times, items = zip(*answers, strict=True)
         visits = map(visit_of, cart_ids, customers, repeat(self._holdout))
         columns = dict(zip(ANSWER, (*zip(*visits, strict=True), times, items), strict=True))
-        return zlib.compress(to_json(columns), 1)
+        return zstandard.compress(to_json(columns), 1)
 
     def _run(self) -> None:
         while True:
