@@ -1,16 +1,17 @@
 """The catalogue as ranking sees it: a group for each item code, by category and visibility."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boughtwith.miner._runtime.arrays import Int32s
+from boughtwith.miner._runtime.pausing import Pause, no_pause
 from boughtwith.miner.catalog.catalog import Catalog
 from boughtwith.miner.catalog.entry import BLANK, Reason
-from boughtwith.miner.rule_table.vocabulary import Vocabulary
+from boughtwith.miner.rule_table.vocabulary import UNKNOWN, Vocabulary
 
 NOT_SHOWN = {reason: group for group, reason in enumerate(get_args(Reason))}
 """The groups of the items that are never suggested."""
@@ -37,13 +38,17 @@ class CatalogView:
     def group_count(self) -> int:
         return FIRST_CATEGORY + len(self.categories)
 
-    def updated(self, catalog: Catalog, vocabulary: Vocabulary) -> "CatalogView":
+    def updated(
+        self, catalog: Catalog, vocabulary: Vocabulary, pause: Pause = no_pause
+    ) -> "CatalogView":
         """Looks only at the items that have changed, where that is known."""
-        ids, known = vocabulary.ids, len(self.groups)
-        affected = catalog.affected_since(self.catalog)
-        if affected is None or not self.vocabulary.is_start_of(ids):
+        ids = vocabulary.ids
+        if (affected := catalog.affected_since(self.catalog)) is None:
             return CatalogView(catalog)._with(vocabulary, catalog, _mentioned(catalog).union(ids))
-        return self._with(vocabulary, catalog, affected.union(ids[known:]))
+        ours = self.vocabulary.codes_of(ids, pause)
+        affected.update(ids[code] for code in np.flatnonzero(ours == UNKNOWN).tolist())
+        recoded = replace(self, groups=np.append(self.groups, NO_CATEGORY)[ours])
+        return recoded._with(vocabulary, catalog, affected)
 
     def group_of(self, item: str, pinned: bool = False) -> int:
         if reason := self.catalog.why_not_shown(item, pinned):

@@ -28,9 +28,8 @@ from boughtwith.miner.rule_table.chance import surprise
 from boughtwith.miner.rule_table.recipe import DEFAULT_HISTORY_WEIGHTS
 from boughtwith.miner.rule_table.sales import TREND_UNIT
 from boughtwith.miner.rule_table.totals import Totals
+from boughtwith.miner.rule_table.vocabulary import UNKNOWN
 
-UNKNOWN = -1
-"""In a history, the code of an item that the rules don't know."""
 NO_CANDIDATE = -1
 
 _SIGNALS = len(DEFAULT_HISTORY_WEIGHTS)

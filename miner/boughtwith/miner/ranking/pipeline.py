@@ -16,6 +16,7 @@ import numpy as np
 
 from boughtwith.miner._runtime.arrays import Int32s, Int64s
 from boughtwith.miner._runtime.memo import Memo
+from boughtwith.miner._runtime.pausing import Pause, no_pause
 from boughtwith.miner.baskets.baskets import item_ids
 from boughtwith.miner.catalog.view import FIRST_CATEGORY, STOPPED, CatalogView
 from boughtwith.miner.errors import InputError
@@ -66,9 +67,11 @@ class Recommender:
         min_confidence: Number = 0,
         min_lift: Number = 0,
         view: CatalogView | None = None,
+        pause: Pause = no_pause,
     ) -> None:
         if pick not in get_args(Pick):
             raise InputError(f"pick must be {' or '.join(get_args(Pick))}, not {pick!r}")
+        pause()
         self.table, totals = table, table.totals
         self.view = view or CatalogView.without_catalog(table.vocabulary)
         self.text_ranks = table.vocabulary.text_ranks()
@@ -87,12 +90,14 @@ class Recommender:
             table.least_counts,
             np.array([totals.item_counts, self.text_ranks, self._groups], np.int32),
         )
+        pause()
         self.boosts = log_boosts(self.view, totals.item_counts) if pick == "evidence" else NO_BOOSTS
-        self.item_scores = scores = item_scores(table)
+        self.item_scores = scores = item_scores(table, pause)
         if len(self.boosts):
             scores = scores.copy()
             scores[:, 0] += self.boosts
         self._boosted = *self._rules, scores
+        pause()
         unused = None if self.view.catalog.shunned_by else NEVER_WITH
         self._id_filters = [bars for verdict, bars in ID_FILTERS.items() if verdict != unused]
         self.regulars = Regulars(table, self.view.catalog) if pick == "evidence" else None

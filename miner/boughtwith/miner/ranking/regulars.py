@@ -10,10 +10,11 @@ import numpy as np
 from boughtwith.miner._runtime.arrays import Floats, Int32s, Int64s
 from boughtwith.miner.catalog.catalog import Catalog
 from boughtwith.miner.ranking.history import History
-from boughtwith.miner.ranking.history_scoring import UNKNOWN, habit_facts, with_history
+from boughtwith.miner.ranking.history_scoring import habit_facts, with_history
 from boughtwith.miner.ranking.request import Options
 from boughtwith.miner.ranking.scoring import Signals
 from boughtwith.miner.rule_table.table import RuleTable
+from boughtwith.miner.rule_table.vocabulary import UNKNOWN
 
 
 class CodedHistory(NamedTuple):

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from boughtwith.miner._runtime.arrays import Floats, Int32s, Int64s
 from boughtwith.miner._runtime.jit import inner_kernel, kernel
+from boughtwith.miner._runtime.pausing import Pause, no_pause
 from boughtwith.miner.ranking.matching import find_marked
 from boughtwith.miner.rule_table.index import EMPTY
 from boughtwith.miner.rule_table.recipe import PAIR_SIGNALS
@@ -39,20 +40,23 @@ SCORE_OFFSET = 1_000.0
 """Makes every score positive, which picking relies on."""
 
 
-def item_signals(table: RuleTable) -> Signals:
+def item_signals(table: RuleTable, pause: Pause = no_pause) -> Signals:
     counts = np.maximum(table.totals.item_counts, 1)
     weights = _item_weights(table.words, table.slots, len(counts))
+    pause()
     # Only an item with a row has a stored weight. The others take the usual weight of a basket.
     with_row = np.flatnonzero(weights > 0)
     usual = math.fsum(weights[with_row].data) / max(1, counts[with_row].sum()) or 1
     weights = np.where(weights > 0, weights, counts * usual)
+    pause()
     trends = table.totals.sales.trends * np.float32(TREND_UNIT)
     return np.array([np.log(counts), np.log(weights), *trends], np.float32)
 
 
-def item_scores(table: RuleTable) -> Signals:
+def item_scores(table: RuleTable, pause: Pause = no_pause) -> Signals:
     """For each item, its signals' part of the score, and what ln(cart size) adds to that."""
-    signals = item_signals(table)
+    signals = item_signals(table, pause)
+    pause()
     weights = np.array(table.totals.recipe.weights[PAIR_SIGNALS:], np.float32)
     # Not a matrix product, whose rounding may depend on an item's position.
     return np.column_stack([sum(map(np.multiply, signals, column)) for column in weights.T])

@@ -69,7 +69,7 @@ def create_app(settings: Settings) -> ASGIApp:
             recorder.start()
             rules.start()
             metrics = ShopMetrics(settings, store, log, rules)
-            app.state.context = Context(
+            app.state.context = context = Context(
                 settings,
                 store,
                 log,
@@ -82,8 +82,12 @@ def create_app(settings: Settings) -> ASGIApp:
                 recorder,
                 sources,
             )
-            # The protocol can't see the app's state.
-            yield {"traffic": app.state.traffic, INLINE_ROUTES: recommendations.ROUTES}
+            # For the protocol and `Front`, which come before the app.
+            yield {
+                "context": context,
+                "traffic": app.state.traffic,
+                INLINE_ROUTES: recommendations.ROUTES,
+            }
 
     app = Api(
         title="boughtwith",

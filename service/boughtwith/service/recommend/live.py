@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from boughtwith.miner._runtime.pausing import Pause, no_pause
 from boughtwith.miner.catalog.catalog import Catalog
 from boughtwith.miner.catalog.view import CatalogView
 from boughtwith.miner.errors import BoughtwithError
@@ -109,7 +110,8 @@ class LiveRules:
         elif self._served:
             return
         with self._swapping:
-            self._swap(loaded, self._view.catalog if self._served else self._follower.latest())
+            catalog = self._view.catalog if self._served else self._follower.latest()
+            self._swap(loaded, catalog, self._pace.pause)
         self._report()
 
     def _refresh_catalog(self) -> None:
@@ -129,14 +131,12 @@ class LiveRules:
             with self._swapping:
                 self._swap(self._loaded, catalog)
 
-    def _swap(self, loaded: Loaded | None, catalog: Catalog) -> None:
+    def _swap(self, loaded: Loaded | None, catalog: Catalog, pause: Pause = no_pause) -> None:
         info, table = loaded or (None, RuleTable.empty())
-        view = self._view.updated(catalog, table.vocabulary)
-        least = info.min_confidence if info else 0
-        served = Served(
-            info, Recommender(table, pick=self._settings.pick, min_confidence=least, view=view)
-        )
-        self._view, self._served, self._loaded = view, served, loaded
+        view = self._view.updated(catalog, table.vocabulary, pause)
+        pick, least = self._settings.pick, info.min_confidence if info else 0
+        recommender = Recommender(table, pick=pick, min_confidence=least, view=view, pause=pause)
+        self._view, self._served, self._loaded = view, Served(info, recommender), loaded
 
     def _report(self) -> None:
         workers.report_worker(self._store, self._worker, self._version)

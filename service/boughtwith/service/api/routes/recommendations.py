@@ -92,7 +92,7 @@ class Front:
             return
         started, traffic = perf_counter(), self._traffic
         try:
-            context, who, is_private = self._api.state.context, ANYONE, method == "POST"
+            context, who, is_private = scope["state"]["context"], ANYONE, method == "POST"
             for name, value in scope["headers"]:
                 if name == b"authorization":
                     who = context.tokens.cart_caller(value.decode("latin-1"))

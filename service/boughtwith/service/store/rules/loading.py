@@ -58,7 +58,7 @@ def load_version(
     if base is None:
         table = RuleTable.from_pages(totals, pages, pause)
         if have:  # Most often the ids are nearly the same, and need no sorting.
-            table.vocabulary = have.table.vocabulary.updated(ids)
+            table.vocabulary = have.table.vocabulary.updated(ids, pause)
         table = _patched(table, totals, rows) if rows else table
     else:
         table = _patched(base, totals, rows)
