@@ -10,15 +10,23 @@ from itertools import islice
 
 import polars as pl
 
-from boughtwith.miner.ranking.history import PastOrder, bounded
-from boughtwith.service.domain.customers import NOBODY, CustomerKey
+from boughtwith.miner.ranking.history import MOST_LINES, MOST_ORDERS, PastOrder, bounded
+from boughtwith.service.domain.customers import CustomerKey
 from boughtwith.service.domain.errors import RedisFullError
-from boughtwith.service.reminer.window import Window, is_undone, rows_of
+from boughtwith.service.reminer.window import Window, is_among, is_undone, rows_of
 from boughtwith.service.settings import Settings
 from boughtwith.service.store.chunks import Chunk, ChunkStreams, Place
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.forgotten import ForgottenFollower
-from boughtwith.service.store.histories import Indexed, OwnedHistories, Purchase, erase_histories
+from boughtwith.service.store.histories import (
+    Indexed,
+    OwnedHistories,
+    Purchase,
+    erase_histories,
+    history_of,
+    purchases_in,
+    read_histories,
+)
 from boughtwith.service.store.imports import read_standing
 from boughtwith.service.store.lease import Lease
 from boughtwith.service.store.order_parts import erase_buyers
@@ -61,21 +69,23 @@ class Keeper:
         return is_busy or next(self._undoing, False)
 
     def _undo(self) -> Iterator[bool]:
-        """Take out the undone imports' orders, and then put back those that they had pushed out.
-
-        Nothing says which those were, so every chunk is gone through, one at each step.
-        """
+        """Take out the undone imports' orders, and then put back those that they had pushed out."""
         if (count := len(self._standing.undone)) == self._stored.undone_imports():
             return
-        for which in (is_undone(self._standing), pl.col("customer") != NOBODY):
-            for place in [(number, at) for number, its in self._indexed.items() for at in its]:
-                if chunk := self._streams.read_one(place):
-                    orders = rows_of([chunk]).filter(which)["order"].unique()
-                    index = self._stored.look_up(orders.to_list())
-                    histories = self._revise(index, self._read_rows(index))
-                    self._stored.write(histories, index, {}, when_full=True)
-                yield True
+        yield from self._merge_again(is_undone(self._standing))
+        if shortened := self._stored.shortened():
+            yield from self._merge_again(is_among(shortened))
+            self._stored.write({}, {}, {}, dict.fromkeys(shortened, False), when_full=True)
         self._stored.note_undone_imports(count)
+
+    def _merge_again(self, which: pl.Expr) -> Iterator[bool]:
+        """Revise the orders of these rows. Every chunk is searched, one at each step."""
+        for place in [(number, at) for number, its in self._indexed.items() for at in its]:
+            chunk = self._streams.read_one(place)
+            if chunk and len(orders := rows_of([chunk]).filter(which)["order"].unique()):
+                index = self._stored.look_up(orders.to_list())
+                self._revise(index, self._read_rows(index), {}, when_full=True)
+            yield True
 
     def _follow(self, partition: int) -> bool:
         indexed, gone = self._indexed[partition], self._gone[partition]
@@ -109,8 +119,7 @@ class Keeper:
             listed[partition, entry] = orders
             for order in orders:
                 index[order].places.add((partition, entry))
-        histories = self._revise(index, [rows, *earlier])
-        self._stored.write(histories, index, listed, when_full=False)
+        self._revise(index, [rows, *earlier], listed, when_full=False)
 
     def _release(self, partition: int, entries: Iterable[int]) -> set[int]:
         """Deal with some of the chunks that are gone, and say which."""
@@ -123,8 +132,7 @@ class Keeper:
                 break
         found = self._stored.look_up(list(orders))
         index = {order: it for order, it in found.items() if not places.isdisjoint(it.places)}
-        histories = self._revise(index, self._read_rows(index))
-        self._stored.write(histories, index, dict.fromkeys(places, ()), when_full=True)
+        self._revise(index, self._read_rows(index), dict.fromkeys(places, ()), when_full=True)
         return {entry for _, entry in places}
 
     def _read_rows(self, index: Mapping[str, Indexed]) -> list[pl.DataFrame]:
@@ -143,9 +151,14 @@ class Keeper:
         return frames
 
     def _revise(
-        self, index: Mapping[str, Indexed], rows: list[pl.DataFrame]
-    ) -> dict[int, list[Purchase]]:
-        """The histories that these orders change. The index is given their customers."""
+        self,
+        index: Mapping[str, Indexed],
+        rows: list[pl.DataFrame],
+        chunks: Mapping[Place, Collection[str]],
+        *,
+        when_full: bool,
+    ) -> None:
+        """Store the histories that these orders change, with the index and the chunks' orders."""
         window = Window(self._settings, self._tag)
         window.forget(self._forgotten)
         window.follow(self._standing)
@@ -157,17 +170,26 @@ class Keeper:
         for customer, time, order, items in window.purchases().iter_rows():
             bought.setdefault(customer, []).append((time, order, items))
             index[order].customers.add(customer)
-        changed = {}
-        for customer, history in self._stored.read(list(bought)).items():
-            before = [(time, order, items) for time, order, items in history]
+        changed, shortened = {}, {}
+        # One at a time, since thousands of parsed histories would keep the garbage collector busy.
+        for customer, stored in zip(bought, read_histories(self._store, list(bought)), strict=True):
+            before = [(time, order, items) for time, order, items in purchases_in(stored)]
             others = [purchase for purchase in before if purchase[1] not in index]
             if (after := _newest(others + bought[customer])) != before:
-                changed[customer] = after
-        return changed
+                changed[customer] = history_of(after)
+                if len(others) < len(before) and _is_full(before):
+                    shortened[customer] = True
+        self._stored.write(changed, index, chunks, shortened, when_full=when_full)
+
+
+def _is_full(history: list[Purchase]) -> bool:
+    return len(history) >= MOST_ORDERS or sum(len(items) for _, _, items in history) >= MOST_LINES
 
 
 def _newest(purchases: list[Purchase]) -> list[Purchase]:
     purchases.sort(reverse=True)
+    if not _is_full(purchases):
+        return purchases
     kept = bounded(PastOrder(time, tuple(items)) for time, _, items in purchases)
     return [
         (time, order, list(past.items))

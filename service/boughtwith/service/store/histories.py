@@ -25,6 +25,7 @@ _COUNT, _CUSTOMER, _PLACE = struct.Struct("<I"), struct.Struct("<Q"), struct.Str
 _ERASE = """#!lua flags=allow-oom
 redis.call('SADD', KEYS[1], unpack(ARGV))
 redis.call('HDEL', KEYS[2], unpack(ARGV))
+redis.call('HDEL', KEYS[3], unpack(ARGV))
 """
 _DROP = "#!lua flags=allow-oom\nredis.call('UNLINK', unpack(KEYS))"
 _BEGIN = """
@@ -33,15 +34,16 @@ redis.call('HSET', KEYS[1], 'fingerprint', ARGV[1], 'write', ARGV[2])
 """
 # Each write names the one before it, so a Redis that has come back without that one refuses.
 _WRITE = """
-local state, histories, orders, chunks, erased = unpack(KEYS)
+local state, histories, orders, chunks, shortened, erased = unpack(KEYS)
+local hashes = {histories, orders, chunks, shortened}
 if redis.call('HGET', state, 'write') ~= ARGV[1] then
   return redis.error_reply('FENCED histories')
 end
 -- A key of another type must fail before the first write, since an error undoes none.
-for _, key in ipairs({histories, orders, chunks}) do redis.call('HLEN', key) end
+for _, key in ipairs(hashes) do redis.call('HLEN', key) end
 redis.call('SCARD', erased)
-local at = 6
-for number, key in ipairs({histories, orders, chunks}) do
+local at = 7
+for number, key in ipairs(hashes) do
   for _ = 1, ARGV[2 + number] do
     local field, value = ARGV[at], ARGV[at + 1]
     if value == '' or (key == histories and redis.call('SISMEMBER', erased, field) == 1) then
@@ -80,6 +82,10 @@ def purchases_in(history: bytes | None) -> list[Purchase]:
     return from_json(history) if history else []
 
 
+def history_of(purchases: Sequence[Purchase]) -> bytes:
+    return to_json(purchases) if purchases else b""
+
+
 def count_histories(store: Store) -> HistoryCounts:
     keys = store.keys.customers
     fingerprint = store.call("HGET", keys.state, "fingerprint") or b""
@@ -89,7 +95,7 @@ def count_histories(store: Store) -> HistoryCounts:
 
 def erase_histories(store: Store, customers: Sequence[int]) -> None:
     """No write that is under way, or comes later, can bring them back."""
-    keys = [store.keys.erased, store.keys.customers.histories]
+    keys = [store.keys.erased, store.keys.customers.histories, store.keys.customers.shortened]
     for start in range(0, len(customers), _FIELDS_AT_ONCE):
         store.run(_ERASE, keys, *customers[start : start + _FIELDS_AT_ONCE])
 
@@ -126,29 +132,30 @@ class OwnedHistories:
         stored = _read_fields(self._store, self._keys.orders, orders)
         return dict(zip(orders, map(_unpacked, stored), strict=True))
 
-    def read(self, customers: Sequence[int]) -> dict[int, list[Purchase]]:
-        stored = read_histories(self._store, customers)
-        return dict(zip(customers, map(purchases_in, stored), strict=True))
+    def shortened(self) -> frozenset[int]:
+        return frozenset(int(it) for it, _ in self._store.scan_hash(self._keys.shortened))
 
     def write(
         self,
-        histories: Mapping[int, Sequence[Purchase]],
+        histories: Mapping[int, bytes],
         orders: Mapping[str, Indexed],
         chunks: Mapping[Place, Collection[str]],
+        shortened: Mapping[int, bool],
         *,
         when_full: bool,
     ) -> None:
-        """The write is atomic. Whatever is empty is deleted."""
+        """The write is atomic. Whatever is empty or false is deleted."""
         hashes: list[Iterable[tuple[Any, bytes]]] = [
-            ((customer, to_json(it) if it else b"") for customer, it in histories.items()),
+            histories.items(),
             ((order, _packed(it) if it.places else b"") for order, it in orders.items()),
             ((_field(at), zlib.compress(to_json(it)) if it else b"") for at, it in chunks.items()),
+            ((customer, b"1" if it else b"") for customer, it in shortened.items()),
         ]
         write = secrets.token_hex(8)
         self._lease.run(
             _WRITE,
             [*self._keys, self._store.keys.erased],
-            *(self._last_write, write, len(histories), len(orders), len(chunks)),
+            *(self._last_write, write, *map(len, (histories, orders, chunks, shortened))),
             *chain.from_iterable(chain.from_iterable(hashes)),
             when_full=when_full,
         )

@@ -59,6 +59,8 @@ class CustomerKeys(NamedTuple):
     """Hash: order id to its chunks and customers, packed."""
     chunks: str
     """Hash: partition and entry to the chunk's order ids, as compressed JSON."""
+    shortened: str
+    """Hash: the digests whose full history has lost an order, so that an older one may fit."""
 
 
 class OrderPartKeys(NamedTuple):
