@@ -139,6 +139,11 @@ def unpack(chunk: bytes, stored_at: float = math.inf) -> pl.DataFrame:
     return rows if "updated" in rows.columns else _upgraded(rows, stored_at)
 
 
+def order_ids(chunk: bytes) -> pl.Series:
+    """Far quicker than `unpack`, since the other columns stay compressed."""
+    return pl.read_ipc_stream(chunk, columns=["order"]).to_series()
+
+
 def upgraded_item(item: str) -> str:
     return clean_id(item) or item
 

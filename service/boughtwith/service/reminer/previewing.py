@@ -22,8 +22,7 @@ def preview(settings: Settings, store: Store, events: Sequence[Event]) -> Previe
     rows = orders.to_frame([orders.imported(_NEXT_IMPORT, event) for event in events])
     standing, window = read_standing(store), Window(settings)
     window.follow(standing)
-    is_named = pl.col("order").is_in(rows["order"].implode())
-    window.merge([part.filter(is_named) for part in _stored_rows(store, standing)])
+    window.merge(_rows_named(store, standing, rows["order"]))
     known, before = window.rows["order"].implode(), _baskets(window, "before")
     window.add([Chunk(0, 0, orders.pack(rows))])
     alone = Window(settings)
@@ -48,20 +47,31 @@ def preview(settings: Settings, store: Store, events: Sequence[Event]) -> Previe
 
 
 def stored_among(store: Store, order_ids: Sequence[str]) -> set[str]:
-    wanted = pl.Series(order_ids, dtype=pl.String).implode()
-    parts = (part["order"] for part in _stored_rows(store, read_standing(store)))
-    return {order for part in parts for order in part.filter(part.is_in(wanted))}
+    parts = _rows_named(store, read_standing(store), pl.Series(order_ids, dtype=pl.String))
+    return {order for part in parts for order in part["order"]}
 
 
 def sold_items(store: Store) -> set[str]:
-    parts = (part["items"] for part in _stored_rows(store, read_standing(store)))
+    stands = ~is_undone(read_standing(store))
+    parts = (rows_of(chunks).filter(stands)["items"] for chunks in _stored_chunks(store))
     return {item for part in parts for item in part.explode(empty_as_null=False).unique()}
 
 
-def _stored_rows(store: Store, standing: Standing) -> Iterator[pl.DataFrame]:
+def _rows_named(store: Store, standing: Standing, ids: pl.Series) -> Iterator[pl.DataFrame]:
+    """Only the chunks that hold one of these orders are unpacked."""
+    is_named = pl.col("order").is_in(ids.implode())
+    for chunks in _stored_chunks(store):
+        listed = pl.concat(
+            orders.order_ids(chunk.packed).to_frame().with_columns(at=at)
+            for at, chunk in enumerate(chunks)
+        )
+        if holding := [chunks[at] for at in listed.filter(is_named)["at"].unique()]:
+            yield rows_of(holding).filter(is_named, ~is_undone(standing))
+
+
+def _stored_chunks(store: Store) -> Iterator[list[Chunk]]:
     chunks = ChunkStreams(store).read_new()
-    while some := list(islice(chunks, CHUNKS_AT_ONCE)):
-        yield rows_of(some).filter(~is_undone(standing))
+    return iter(lambda: list(islice(chunks, CHUNKS_AT_ONCE)), [])
 
 
 def _baskets(window: Window, name: str) -> pl.DataFrame:
