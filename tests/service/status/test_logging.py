@@ -10,6 +10,7 @@ from boughtwith.service.status.logging import Formatter
 
 SECRETS = {
     "admin_token": "hush-new, hush-old",
+    "merchandiser_token": "ana:ana-knows-it",
     "metrics_token": "hush",
     "shopify_secret": "hush,shopify",
     "redis_url": "redis+sentinel://me:hush%2Fredis@a,b/main?sentinel_password=hush-sentinel",
@@ -45,8 +46,9 @@ def test_only_a_record_starts_a_line_of_text():
 
 @pytest.mark.parametrize("log_format", ["text", "json"])
 def test_no_secret_is_logged(log_format):
-    text = " ".join([*SECRETS.values(), "xhush-oldx", "hush/redis"])
+    text = " ".join([*SECRETS.values(), "xhush-oldx", "hush/redis", "ana-knows-it"])
     line = logged(log_format, text)
+    assert "knows" not in line
     assert "hush" not in line
     assert "shopify" not in line
     assert "redis+sentinel://me:***@a,b" in line

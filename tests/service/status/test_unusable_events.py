@@ -6,6 +6,7 @@ import json
 
 import pytest
 
+from boughtwith.service.store.rules.versions import VersionFollower
 from tests.service.pipeline import checkout, sale
 from tests.service.running import INGEST, running
 from tests.service.scraping import scrape
@@ -96,6 +97,17 @@ def test_rules_that_give_no_product_a_suggestion_are_noticed_until_one_does(serv
     service.sell(["c"], "other")
     service.remine()
     assert (service.status()["health"], service.suggested("a")) == ("ok", ["b"])
+
+
+def test_that_notice_stays_while_the_worker_is_a_version_behind(service, monkeypatch):
+    service.sell(["ab"] * 5)
+    service.remine()
+    served = service.status()["version"]
+    monkeypatch.setattr(VersionFollower, "latest", lambda _: served)
+    service.sell(["ab"], "other")
+    service.admin("POST", "remine", 202)
+    status = status_when(service, lambda status: status["version"] != served)
+    assert list(messages(status)) == ["no_suggestions"]
 
 
 @pytest.mark.slow

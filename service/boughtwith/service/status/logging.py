@@ -79,6 +79,8 @@ def _secrets(settings: Settings) -> set[str]:
             if name.endswith("_url"):
                 passwords = [one for form in _PASSWORDS_IN_URL for one in re.findall(form, text)]
                 secrets.update(passwords, map(unquote, passwords), map(unquote_plus, passwords))
+            elif name == "merchandiser_token":
+                secrets.update(one.split(":", 1)[-1].strip() for one in split_list(text))
             else:
                 secrets.update(split_list(text) if name.endswith("_token") else [text])
     return secrets - {""}

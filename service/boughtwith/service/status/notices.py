@@ -55,7 +55,7 @@ class Diagnostics(NamedTuple):
     is_log_refused: bool = False
     is_compacted: bool = False
     suggests_nothing: bool = False
-    """No product, alone in a cart, gets a suggestion from the live rules."""
+    """No bestseller, alone in a cart, gets a suggestion from the live rules."""
     other_secrets: tuple[str, ...] = ()
     """The roles whose customer secret is not the API's."""
 

@@ -37,6 +37,8 @@ from boughtwith.service.store.partitions import read_progress, unread
 from boughtwith.service.store.proof import count_records
 from boughtwith.service.store.rules import versions
 
+_TRIED_PRODUCTS = 5_000
+"""The search for a suggestion is made for each version, so it can't go through a large shop."""
 _SUGGESTS: WeakKeyDictionary[Recommender, bool] = WeakKeyDictionary()
 
 
@@ -78,7 +80,7 @@ def read_status(settings: Settings, store: Store, rules: LiveRules, log: LogStat
         failures=failures | ({"api": log.refusal} if log.refusal else {}),
         is_log_refused=log.refusal is not None,
         is_compacted=log.is_compacted,
-        suggests_nothing=_suggests_nothing(rules, status.version),
+        suggests_nothing=_suggests_nothing(rules),
         other_secrets=_other_secrets(settings, store, keepers if status.miner_running else None),
     )
     status.notices = notices_for(status, diagnostics)
@@ -144,18 +146,18 @@ def _other_secrets(settings: Settings, store: Store, miners: str | None) -> tupl
     return tuple(role for role, fingerprints in found.items() if fingerprints - agreeing)
 
 
-def _suggests_nothing(rules: LiveRules, version: str | None) -> bool:
-    """This asks the rules that the worker serves, so that it sees what carts get."""
+def _suggests_nothing(rules: LiveRules) -> bool:
+    """This asks the rules that the worker serves, even if they are a version behind."""
     try:
         info, recommender = rules.live()
     except UnavailableError:
         return False
-    if not info or info.version != version:
+    if not info or not info.rules:
         return False
     if recommender not in _SUGGESTS:
         totals = recommender.table.totals
-        frequent = np.flatnonzero(totals.item_counts >= min(info.min_counts, default=1))
-        carts = ([totals.ids[code]] for code in frequent.tolist())
+        bestsellers = np.argsort(totals.item_counts)[: -_TRIED_PRODUCTS - 1 : -1]
+        carts = ([totals.ids[code]] for code in bestsellers.tolist())
         _SUGGESTS[recommender] = any(
             recommender.answer(Request(cart, 1, now=time.time())).lines for cart in carts
         )
