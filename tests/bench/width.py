@@ -73,12 +73,24 @@ def operate(user, service, lines, products, on):
     command(user, "evaluate", "orders.csv", on=on)
     command(user, "import", "orders.csv", on=on)
     command(user, "remine", on="after that import")
+    command(user, "import", "orders.csv", "--dry-run", on=f"a dry run of those {on}")
+    lines.head(10).write_csv(user.home / "ten.csv")
+    command(user, "import", "ten.csv", "--dry-run", on=f"a dry run of ten lines, beside {on}")
+    user.run("import", "orders.csv")
+    command(user, "import", "--undo", "last", on=f"undoing a second import of {on}")
+    command(user, "remine", on="after that undo")
     numbers = range(products * 5)
     items = {"item": [f"SKU{n:06}" for n in numbers], "name": [f"Product {n}" for n in numbers]}
     pl.DataFrame(items).write_csv(user.home / "catalog.csv")
     command(user, "catalog", "catalog.csv", on=f"{len(numbers):,} items")
-    for name, *arguments in (["status"], ["recommend", "SKU000000"], ["explain", "SKU000000"]):
-        command(user, name, *arguments, on=on)
+    pl.DataFrame(items).head(products).write_csv(user.home / "range.csv")
+    command(user, "catalog", "range.csv", "--sync", on=f"a full sync to {products:,} of them")
+    command(user, "import", "--undo", "last", on="undoing that sync")
+    command(user, "export", "--output", "suggestions.csv", on=f"{len(numbers):,} items")
+    for name in ("status", "imports", "held-back"):
+        command(user, name, on=on)
+    for name in ("recommend", "explain"):
+        command(user, name, "SKU000000", on=on)
     headers = {"Authorization": f"Bearer {TOKEN}"}
     with httpx.Client(base_url=service.url, headers=headers, trust_env=False, timeout=60) as http:
         for size in (1, 200):
