@@ -135,7 +135,7 @@ def test_a_file_of_nothing_but_returns_is_refused(server, run):
 
 
 def test_a_busy_service_is_tried_again_for_a_while(server, run):
-    server.statuses = [503, 503]
+    server.statuses = [503, 502]
     assert "Waiting for the service" in run(LINES).stderr
     assert len(events(server)) == 3
     server.statuses = [503, 503, 503]

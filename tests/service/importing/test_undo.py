@@ -11,6 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from boughtwith.miner.errors import BoughtwithError
+from boughtwith.miner.ranking.history import MOST_LINES
 from boughtwith.service import wiring
 from boughtwith.service.cli import make_app, terminal
 from boughtwith.service.domain import limits, orders
@@ -20,6 +21,7 @@ from boughtwith.service.importing.updates import import_updates
 from boughtwith.service.reminer import loop
 from boughtwith.service.reminer.engines import LocalEngine
 from boughtwith.service.store.chunks import ChunkStreams
+from boughtwith.service.store.histories import OwnedHistories
 from boughtwith.service.store.imports import settle_imports
 from tests.servers.redis import RedisServer
 from tests.service.pipeline import DAY, HOUR, START, Pipeline, cancel, sale
@@ -238,6 +240,28 @@ def test_orders_that_an_import_pushed_out_of_a_history_return(shop):
     eventually(lambda: {str(row["customer"]) for row in shop.rows()} == {"0", *mine})
 
 
+def test_an_undo_refills_only_full_histories_even_after_a_restart(settings, tmp_path, monkeypatch):
+    with running(settings, [wiring.consume], customer_secret=SECRET) as service:
+        shop, keys = Shop(service, tmp_path, monkeypatch), service.store.keys.customers
+        with in_thread(wiring.remine, service.settings):
+            service.send(*(live(order, "ab", 0, customer_id=order) for order in ("c1", "c2")))
+            eventually(lambda: len(shop.histories()) == 2)
+            before = shop.histories()
+            shop.load([("huge", map(str, range(MOST_LINES)), DAY, "paid", "c1")])
+            eventually(lambda: "'c1'" not in str(shop.histories()))
+            service.send(cancel("huge", PAST + 2 * DAY))
+            eventually(lambda: len(shop.histories()) == 1)
+        looked_up, look_up = set(), OwnedHistories.look_up
+        monkeypatch.setattr(
+            OwnedHistories, "look_up", lambda own, ids: looked_up.update(ids) or look_up(own, ids)
+        )
+        shop.undo()
+        with in_thread(wiring.remine, service.settings):
+            eventually(lambda: service.store.call("HGET", keys.state, "undone"))
+        assert (shop.histories(), looked_up) == (before, {"huge", "c1"})
+        assert not service.store.call("EXISTS", keys.shortened)
+
+
 def test_an_import_costs_no_older_order_its_place_until_it_is_final(
     settings, tmp_path, monkeypatch
 ):
@@ -330,8 +354,9 @@ def test_a_full_sync_unlists_what_the_file_lacks_until_it_is_undone(shop):
     shop.service.sell([["sold", "small"], ["gone"]])
     shop.upload(*({"item": item, "parent": "shirt"} for item in ("small", "large")))
     before = shop.catalog()
-    done = shop.upload(*({"item": item} for item in ("sold", "small", "new")), full_sync=True)
-    assert (done.missing, done.sold, done.sold_in_all) == (2, 2, 3)
+    updates, told = [{"item": item} for item in ("sold", "small", "new")], []
+    done = shop.upload(*updates, full_sync=True, check=lambda *counts: told.extend(counts))
+    assert (done.missing, *told) == (2, 2, 3)
     assert {item for item, its in shop.catalog().items() if "unlisted" in its} == {"gone", "large"}
     shop.undo()
     assert shop.catalog() == before

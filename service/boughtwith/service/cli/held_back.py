@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from boughtwith.miner.baskets.item_ids import clean_id
 from boughtwith.miner.errors import InputError
-from boughtwith.service.cli.options import DataDirOption
-from boughtwith.service.cli.terminal import out, printable
+from boughtwith.service.cli.options import DataDirOption, FormatOption
+from boughtwith.service.cli.terminal import say
 from boughtwith.service.domain import limits
 from boughtwith.service.importing.client import CATALOG_PATH, HELD_BACK_PATH, connect
 from boughtwith.service.importing.held_back import held_among
@@ -20,10 +20,7 @@ _NAME_LENGTH = 40
 
 def held_back(
     offset: Annotated[int, typer.Option(min=0, help="Skip this many.")] = 0,
-    output: Annotated[
-        Literal["table", "json"],
-        typer.Option("--format", help="`json` is the service's own answer."),
-    ] = "table",
+    output: FormatOption = "table",
     data_dir: DataDirOption = None,
 ) -> None:
     """List what is never suggested because it is not a product, or has stopped selling."""
@@ -63,7 +60,7 @@ def overrule(
             updates = list(held.values())
         client.call("POST", CATALOG_PATH, json=updates)
     for item in items:
-        _say(f"{item} is {'now' if not_a_product else 'no longer'} held back.")
+        say(f"{item} is {'now' if not_a_product else 'no longer'} held back.")
 
 
 def show_held(
@@ -71,16 +68,12 @@ def show_held(
 ) -> None:
     if not total:
         return
-    _say(f"Held back from suggestions, and still counted: {total:,}")
+    say(f"Held back from suggestions, and still counted: {total:,}")
     labels = [(one["item"], (one["name"] or "")[:_NAME_LENGTH]) for one in held[:most]]
     id_width, name_width = (max((len(label[at]) for label in labels), default=0) for at in (0, 1))
     for (item, name), one in zip(labels, held, strict=False):
-        _say(f"  {item:<{id_width}}  {name:<{name_width}}  {one['detail']}")
+        say(f"  {item:<{id_width}}  {name:<{name_width}}  {one['detail']}")
     if (listed := offset + len(labels)) < total:
         further = f" --offset {listed}" * (most > _IN_SUMMARY)
-        _say(f"  and {total - listed:,} more: boughtwith held-back{further}")
-    _say("To have one suggested, run: boughtwith overrule ITEM")
-
-
-def _say(line: str) -> None:
-    out.print(printable(line), soft_wrap=True)
+        say(f"  and {total - listed:,} more: boughtwith held-back{further}")
+    say("To have one suggested, run: boughtwith overrule ITEM")

@@ -12,8 +12,7 @@ from boughtwith.miner.files.options import FileOptions
 from boughtwith.service.cli import terminal
 from boughtwith.service.cli.file_options import FilesArgument, cleanup_on_signal, with_file_options
 from boughtwith.service.cli.held_back import show_held
-from boughtwith.service.cli.operating import FormatOption
-from boughtwith.service.cli.options import DataDirOption, as_flags, command_for
+from boughtwith.service.cli.options import DataDirOption, FormatOption, as_flags, command_for
 from boughtwith.service.importing.client import connect
 from boughtwith.service.importing.recorded import list_imports, undo_import
 
@@ -67,11 +66,9 @@ def imports(
         print(f"[{','.join(one.model_dump_json() for one in found)}]")
         return
     for one in found:
-        noun = "order" if one.kind == "orders" else "item"
-        what = f"{one.entries:,} {noun}{'s' * (one.entries != 1)}"
         state = one.state if one.can_undo or one.state == "undone" else f"{one.state}, final"
         began = f"{datetime.fromtimestamp(one.id, UTC):%Y-%m-%d %H:%M} UTC"
-        print(f"{one.id}  {began}  {what:>17}  {state:<11}  {terminal.printable(one.source)}")
+        print(f"{one.id}  {began}  {one.size:>17}  {state:<11}  {terminal.printable(one.source)}")
     if not found:
         print("Nothing has been imported.")
 

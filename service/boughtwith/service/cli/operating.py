@@ -10,8 +10,8 @@ import typer
 
 from boughtwith.service.cli.customers import CustomerOption
 from boughtwith.service.cli.held_back import show_held
-from boughtwith.service.cli.options import DataDirOption
-from boughtwith.service.cli.terminal import out, printable, show_table, spinner, tell
+from boughtwith.service.cli.options import DataDirOption, FormatOption
+from boughtwith.service.cli.terminal import say, show_table, spinner, tell
 from boughtwith.service.cli.wording import counts_by_length, picker_in_words
 from boughtwith.service.domain import limits
 from boughtwith.service.importing.client import CARTS_PATH, REMINE_PATH, STATUS_PATH, connect
@@ -35,10 +35,6 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "because": ("Because of", " + ".join),
 }
 
-FormatOption = Annotated[
-    Literal["table", "json"], typer.Option("--format", help="`json` is the service's own answer.")
-]
-
 
 def remine(data_dir: DataDirOption = None) -> None:
     """Mine now, and wait until the new rules are being served."""
@@ -47,9 +43,9 @@ def remine(data_dir: DataDirOption = None) -> None:
         report = client.call("GET", STATUS_PATH)
     if not job["changed"]:
         tell("The rules were already up to date, with nothing new to mine.")
-    _say(_serving(report))
+    say(_serving(report))
     if older := _older_orders(report):
-        _say(f"Older orders: {older}.")
+        say(f"Older orders: {older}.")
     if not report["rules"]:
         _show_notices(report)
 
@@ -61,7 +57,7 @@ def reread(
     """Read a mapped topic again from its start, as after correcting the mapping."""
     with connect(data_dir) as client:
         client.call("POST", f"/v1/admin/topics/{quote(topic, safe='')}/reread")
-    _say(f"Reading {topic} again. `boughtwith remine` waits for that.")
+    say(f"Reading {topic} again. `boughtwith remine` waits for that.")
 
 
 def versions(output: FormatOption = "table", data_dir: DataDirOption = None) -> None:
@@ -77,7 +73,7 @@ def versions(output: FormatOption = "table", data_dir: DataDirOption = None) -> 
         ]
         show_table(["Version", "Mined", "Baskets", "Rules"], rows)
     else:
-        _say("There are no rules yet.")
+        say("There are no rules yet.")
 
 
 def rollback(
@@ -90,8 +86,8 @@ def rollback(
     """Serve earlier rules, discard the newer ones, and pause mining until the next `remine`."""
     with connect(data_dir) as client, spinner("Rolling back"):
         report = client.call("POST", "/v1/admin/rollback", params={} if to is None else {"to": to})
-    _say(_serving(report))
-    _say("Mining is paused until you run `boughtwith remine`.")
+    say(_serving(report))
+    say("Mining is paused until you run `boughtwith remine`.")
 
 
 def status(output: FormatOption = "table", data_dir: DataDirOption = None) -> None:
@@ -102,11 +98,11 @@ def status(output: FormatOption = "table", data_dir: DataDirOption = None) -> No
         print(json.dumps(report, indent=2))
         return
     for label, value in {"Service": client.url, **_status_rows(report)}.items():
-        _say(f"{label:<12}{value}")
+        say(f"{label:<12}{value}")
     for topic in report["topics"]:
-        _say(f"{'Topic':<12}{_topic_in_words(topic)}")
+        say(f"{'Topic':<12}{_topic_in_words(topic)}")
     if (held := report["held_back"])["total"]:
-        _say("")
+        say("")
         show_held(held["items"], held["total"])
     _show_notices(report)
 
@@ -135,7 +131,7 @@ def recommend(
     elif answer["recommendations"]:
         _show_rules(answer["recommendations"])
     else:
-        _say(f"No suggestions: {REASONS.get(answer['reason'], answer['reason'])}.")
+        say(f"No suggestions: {REASONS.get(answer['reason'], answer['reason'])}.")
 
 
 def explain(
@@ -163,29 +159,25 @@ def explain(
         return
     if told["rules"]:
         _show_rules([rule | {"because": rule["antecedent"]} for rule in told["rules"]])
-    _say(f"Shown: {len(told['rules']):,} of {told['matching_rules']:,} matching rules.")
+    say(f"Shown: {len(told['rules']):,} of {told['matching_rules']:,} matching rules.")
     lines = told["answer"]["recommendations"]
     if own := [line["item"] for line in lines if line["source"] == "history"]:
-        _say(f"From the customer's own orders, with no rule: {', '.join(own)}")
+        say(f"From the customer's own orders, with no rule: {', '.join(own)}")
     if told["unknown_items"]:
-        _say(f"Not sold in the orders that count: {', '.join(told['unknown_items'])}")
+        say(f"Not sold in the orders that count: {', '.join(told['unknown_items'])}")
     if told["why_not"]:
-        _say("{item}: {detail}".format_map(told["why_not"]))
+        say("{item}: {detail}".format_map(told["why_not"]))
 
 
 def _asking_as(customer: str | None) -> Json:
     return {"customer_id": customer} if customer else {}
 
 
-def _say(line: str) -> None:
-    out.print(printable(line), soft_wrap=True)
-
-
 def _show_notices(report: Json) -> None:
     for notice in report["notices"]:
-        _say("")
-        _say(f"{notice['level'].capitalize():<12}{notice['message']}")
-        _say(f"{'':<12}{notice['action']}")
+        say("")
+        say(f"{notice['level'].capitalize():<12}{notice['message']}")
+        say(f"{'':<12}{notice['action']}")
 
 
 def _serving(report: Json) -> str:
@@ -223,7 +215,7 @@ def _status_rows(report: Json) -> dict[str, str]:
     ).format_map(report["recent_events"])
     rows["Carts"] = "{open:,} open, {abandoned:,} abandoned".format_map(report["carts"])
     if (records := report["cart_records"])["dropped"] or records["evicted"]:
-        rows["Cart records"] = "{dropped:,} dropped, {evicted:,} evicted".format_map(records)
+        rows["Records"] = "{dropped:,} dropped, {evicted:,} evicted".format_map(records)
     if (customers := report["customers"])["enabled"]:
         rows["Customers"] = "{known:,} known, {forgotten:,} forgotten".format_map(customers)
     return rows

@@ -25,7 +25,9 @@ DataDirOption = Annotated[
     ),
 ]
 
-FormatOption = Annotated[Literal["table", "json"], typer.Option(help="How to print the result.")]
+FormatOption = Annotated[
+    Literal["table", "json"], typer.Option("--format", help="How to print the result.")
+]
 
 
 def option_group(name: str, group: type) -> Callable[[Command], Command]:

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from boughtwith.service.cli.operating import FormatOption
-from boughtwith.service.cli.options import DataDirOption
+from boughtwith.service.cli.options import DataDirOption, FormatOption
 from boughtwith.service.cli.terminal import out, printable, show_table, tell
 from boughtwith.service.importing.client import connect
 from boughtwith.service.results.figures import amounts, estimate, span

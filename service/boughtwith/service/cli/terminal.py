@@ -17,6 +17,10 @@ def printable(value: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
 
 
+def say(line: str) -> None:
+    out.print(printable(line), soft_wrap=True)
+
+
 def tell(line: object) -> None:
     """Write one line to stderr, with any file option that it names as a flag."""
     err.print(printable(as_flags(str(line))), soft_wrap=True)

@@ -1,6 +1,6 @@
 """What is known of an import, and for how long it can be undone."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
@@ -21,6 +21,11 @@ class Description(BaseModel):
     kind: Kind
     source: str = Field(max_length=limits.NAME_LENGTH, description="The files' names.")
     entries: int = Field(ge=0, lt=2**53, description="Orders and cancellations, or items.")
+
+    @property
+    def size(self) -> str:
+        noun = "order" if self.kind == "orders" else "item"
+        return f"{self.entries:,} {noun}{'s' * (self.entries != 1)}"
 
 
 class Import(Description):
@@ -70,11 +75,3 @@ def final_until(entries: Mapping[int, int], now: float) -> int:
             return import_id
         later_entries += entries[import_id]
     return LIVE
-
-
-def added_up(answers: Iterable[Mapping[str, int]]) -> dict[str, int]:
-    totals: dict[str, int] = {}
-    for answer in answers:
-        for name, count in answer.items():
-            totals[name] = totals.get(name, 0) + count
-    return totals

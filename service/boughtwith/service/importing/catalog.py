@@ -1,7 +1,6 @@
 """Sending a catalogue file to a running service."""
 
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -46,21 +45,23 @@ def import_catalog(
             cause = describe_update(error)
             raise InputError(f"{file}: {place}: {cause}. Nothing was sent.") from None
 
-    send = partial(import_updates, client, file.name, updates, display, full_sync=full_sync)
-    done = send(dry_run=dry_run or full_sync)
-    matches = f"{done.sold:,} of {len(updates):,} ids match sold items ({done.sold_in_all:,} sold)"
-    advice = (
-        f"The file's ids are such as {updates[0]['item']!r}; if the orders have another kind, "
-        "name that column with `item_column`."
-    )
-    possible = min(len(updates), done.sold_in_all)
-    if full_sync and done.sold < _HARDLY_ANY * possible:
-        raise InputError(
-            f"Only {matches}, so a full sync would stop showing the rest. {advice} "
-            "Nothing was sent."
+    def check(matching: int, sold: int) -> None:
+        matches = f"{matching:,} of {len(updates):,} ids match sold items ({sold:,} sold)"
+        advice = (
+            f"The file's ids are such as {updates[0]['item']!r}; if the orders have another kind, "
+            "name that column with `item_column`."
         )
-    if done.sold < _FEW * possible:
-        display.tell(f"Warning: only {matches}. {advice}")
-    else:
-        display.tell(f"{matches}." if possible else "There are no orders yet to match ids with.")
-    return send() if full_sync and not dry_run else done
+        possible = min(len(updates), sold)
+        if full_sync and matching < _HARDLY_ANY * possible:
+            raise InputError(
+                f"Only {matches}, so a full sync would stop showing the rest. {advice} "
+                "Nothing was sent."
+            )
+        if matching < _FEW * possible:
+            display.tell(f"Warning: only {matches}. {advice}")
+        else:
+            display.tell(f"{matches}." if sold else "There are no orders yet to match ids with.")
+
+    return import_updates(
+        client, file.name, updates, display, dry_run=dry_run, full_sync=full_sync, check=check
+    )

@@ -25,6 +25,8 @@ STATUS_PATH = "/v1/admin/status"
 REMINE_PATH = "/v1/admin/remine"
 CONNECT_SECONDS = 5
 ANSWER_SECONDS = 120
+_PASSING = (429, 502, 503, 504)
+"""The statuses that are worth another try. A proxy gives two of them while the API restarts."""
 
 
 class Client:
@@ -110,7 +112,7 @@ class Client:
                 f"{self.url} answered {status} {response.reason_phrase}, "
                 "with a body that is not boughtwith's."
             )
-        if status in (HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.TOO_MANY_REQUESTS):
+        if status in _PASSING:
             raise UnavailableError(message)
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             message = f"{message.rstrip('.')}. Set {variable('admin_token')} to the service's."

@@ -18,7 +18,7 @@ from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.report import counted
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import ForbiddenError, UnavailableError
-from boughtwith.service.domain.imports import Preview, added_up
+from boughtwith.service.domain.imports import Preview
 from boughtwith.service.importing import checkouts
 from boughtwith.service.importing.client import (
     EVENTS_PATH,
@@ -93,7 +93,7 @@ def preview_orders(
     with _checked(client, files, options, display) as (orders, sending, events, notes, _):
         lines = checkouts.event_lines(orders, sending._replace(customers=False))
         batches = checkouts.batches(lines, limits.PREVIEW_ORDERS)
-        counts = added_up(post_all(post, batches, events, "orders to compare", display))
+        counts = post_all(post, batches, events, "orders to compare", display)
     names = send_updates(client, _names(orders), display, overwrite=False, dry_run=True)
     return Previewed(Preview(**counts), names, notes)
 

@@ -1,6 +1,7 @@
 """Sending many entries in requests within the service's limits, retrying while it restarts."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
@@ -51,13 +52,13 @@ def batched(
 
 def post_all(
     post: Callable[[bytes], Any], batches: Iterable[Batch], total: int, noun: str, display: Display
-) -> list[Any]:
-    """Post each batch, and return the answers. On a failure, say how far it got."""
-    sent, answers = 0, []
+) -> Counter[str]:
+    """Post each batch, and add up the answers' counts. On a failure, say how far it got."""
+    sent, counts = 0, Counter[str]()
     with display.progress(f"Sending {noun}", total) as advance:
         for batch in batches:
             try:
-                answers.append(post(batch.body))
+                counts.update(post(batch.body))
             except BoughtwithError:
                 if sent:
                     again = "import" if noun == "orders" else "send them"
@@ -65,7 +66,7 @@ def post_all(
                 raise
             sent += batch.entries
             advance(batch.entries)
-    return answers
+    return counts
 
 
 def post_with_retries(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pydantic_core import from_json
 
 from boughtwith.miner.catalog.catalog import Catalog
-from boughtwith.miner.catalog.entry import BLANK, Entry
+from boughtwith.miner.catalog.entry import BLANK, Entry, subject_of
 from boughtwith.service.domain.callers import ADMIN
 from boughtwith.service.domain.catalog_updates import Update, entry_from, stored_value
 from boughtwith.service.domain.changes import Change, Fields, Step, Steps, effective, kind_of
@@ -79,6 +79,14 @@ def read_names(store: Store, items: Sequence[str]) -> dict[str, str]:
     return {item: fields["name"] for item, fields in entries.items() if "name" in fields}
 
 
+def read_parents(store: Store) -> dict[str, str | None]:
+    """Every item that has an entry, to its parent."""
+    entries = ((key.decode(), text) for key, text in store.scan_hash(store.keys.catalog_entries))
+    return {
+        key: from_json(text).get("parent") for key, text in entries if subject_of(key)[0] == "item"
+    }
+
+
 def _merged(updates: Iterable[Update]) -> dict[str, Fields]:
     merged: dict[str, Fields] = {}
     for update in updates:
@@ -110,12 +118,11 @@ def commit_change(write: Write, steps: dict[str, Steps], by: str) -> Counts | No
 def _add_to_import(write: Write, import_id: int, steps: dict[str, Steps]) -> None:
     """Even a field that stays as it was: undoing an earlier import must leave what this asks."""
     record = write.store.keys.imported(import_id)
-    recorded = write.read_steps(record, list(steps))
-    for item, earlier in recorded.items():
-        for field, step in steps[item].items():
-            # A request that is sent again must not hide what was there at first.
-            earlier[field] = step._replace(before=earlier.get(field, step).before)
-    write.put(record, recorded.items())
+    for item, earlier in write.read_steps(record, list(steps)).items():
+        # A request that is sent again must not hide what was there at first.
+        own = steps[item]
+        again = {it: own[it]._replace(before=earlier[it].before) for it in earlier if it in own}
+        write.put(record, [(item, earlier | own | again)])
 
 
 class CatalogFollower:

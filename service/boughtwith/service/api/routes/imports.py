@@ -26,7 +26,7 @@ from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.domain.fields import Key
 from boughtwith.service.domain.imports import Description, Import, ImportId, Kind, Note, Preview
 from boughtwith.service.ingest.batches import parse_imported
-from boughtwith.service.store.catalog import CatalogFollower
+from boughtwith.service.store.catalog import read_parents
 from boughtwith.service.store.changes import change_of_import, note_change, read_change
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.imports import begin_undo, next_import_id, note_import, read_imports
@@ -75,7 +75,8 @@ async def begin_import(request: Request, context: Shared, who: Who) -> Begun:
         import_id = await run_in_threadpool(next_import_id, context.store)
     note = Note(id=import_id, description=description)
     await run_in_threadpool(_record, context, note, description.kind)
-    listed = Change(who=who.name, kind="import", import_id=import_id, summary=_summary(description))
+    summary = f"Imported {description.size} from {description.source}."
+    listed = Change(who=who.name, kind="import", import_id=import_id, summary=summary)
     with suppress(UnavailableError):  # Orders are taken while Redis is away.
         await run_in_threadpool(note_change, context.store, listed)
     return Begun(id=import_id)
@@ -125,9 +126,7 @@ def known_items(context: Shared) -> KnownItems:
 
     with suppress(UnavailableError):  # A catalogue must not depend on the consumer.
         _catch_up(context)
-    entries = CatalogFollower(context.store).latest().entries
-    parents = {item: entry.parent for item, entry in entries.items()}
-    return KnownItems(sold=sorted(sold_items(context.store)), parents=parents)
+    return KnownItems(sold=sorted(sold_items(context.store)), parents=read_parents(context.store))
 
 
 @router.post("/{import_id}/undo", responses=problems(404, 409))
@@ -162,11 +161,6 @@ def check_open(store: Store, import_id: int, who: Caller) -> None:
         listed = read_change(store, change_of_import(store, import_id) or 0)
         if not listed or listed.who != who.name:
             raise HTTPException(403, f"Import {import_id} was begun by someone else.")
-
-
-def _summary(imported: Description) -> str:
-    noun = ("order" if imported.kind == "orders" else "item") + "s" * (imported.entries != 1)
-    return f"Imported {imported.entries:,} {noun} from {imported.source}."
 
 
 def _record(context: Context, note: Note, kind: Kind) -> None:
