@@ -7,7 +7,6 @@ import numpy as np
 
 from boughtwith.miner._runtime.arrays import Floats, Int64s
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.significance import fisher
 
 Measure = Literal[
     "count",
@@ -96,6 +95,8 @@ class Counts(NamedTuple):
         return _ratio(self._excess(), most, 0)
 
     def p_value(self) -> Floats:
+        from boughtwith.miner.significance import fisher  # Only this measure waits for Numba.
+
         return fisher(self.both, self.x, self.y, self.n)
 
     def _excess(self) -> Int64s:
