@@ -94,6 +94,12 @@ def test_products_that_unpack_past_the_limit_are_refused(service):
     assert upload(service, "products", gzip.compress(b"item,name\ntea,Tea\n"))["import_id"]
 
 
+@pytest.mark.slow
+def test_orders_that_unpack_past_the_limit_are_refused(service):
+    packed = gzip.compress(b"order,sku\n") + gzip.compress(b"\n" * 2**20) * 2048
+    assert "2,048 MiB once it is unpacked" in upload(service, "orders", packed, 422)["detail"]
+
+
 def test_unknown_options_and_files_past_the_limit_are_refused_unread(service, monkeypatch):
     assert "colour" in upload(service, "orders", ORDERS, 422, options='{"colour": 1}')["detail"]
     url = service.http.base_url

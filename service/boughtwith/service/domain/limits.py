@@ -108,6 +108,8 @@ PREVIEW_ORDERS = 200_000
 """Orders in one request that is compared with the stored ones."""
 UPLOAD_BYTES = 256 * 2**20
 """An uploaded file, as it is sent."""
+UNPACKED_ORDERS_BYTES = 2 * 2**30
+"""An uploaded file of orders, once it is unpacked from gzip."""
 UPLOADS_AT_ONCE = 2
 """Uploads that one worker receives or has read."""
 

@@ -83,8 +83,8 @@ def _send(
     client: Client, upload: Upload, file: Path, report: _Report
 ) -> tuple[int | None, list[str]]:
     options, dry_run, sync = upload.options, upload.dry_run, upload.sync
+    _refuse_if_too_large_unpacked(file, upload.kind)
     if upload.kind == "products":
-        _refuse_if_too_large_unpacked(file)
         items = import_catalog(
             client, file, options, report, dry_run=dry_run, full_sync=sync, currency=upload.currency
         )
@@ -97,12 +97,14 @@ def _send(
     return orders.import_id, list(summaries.of_orders(orders, options))
 
 
-def _refuse_if_too_large_unpacked(file: Path) -> None:
-    """Unlike orders, products are all held in memory."""
+def _refuse_if_too_large_unpacked(file: Path, kind: str) -> None:
+    """Products are all held in memory, and orders are sorted on the service's disk."""
+    most = limits.UPLOAD_BYTES if kind == "products" else limits.UNPACKED_ORDERS_BYTES
     with suppress(gzip.BadGzipFile, EOFError, zlib.error), gzip.open(file) as text:
-        if text.seek(limits.UPLOAD_BYTES + 1) > limits.UPLOAD_BYTES:
-            most = f"{limits.UPLOAD_BYTES // 2**20} MiB"
-            raise OverLimitError(f"A file of products may have {most}, also once it is unpacked.")
+        while text.read(2**20):
+            if text.tell() > most:
+                size = f"{most // 2**20:,} MiB"
+                raise OverLimitError(f"A file of {kind} may have {size} once it is unpacked.")
 
 
 def _choices(error: InputError, upload: Upload, file: Path) -> tuple[str, list[Choice]]:
