@@ -10,7 +10,6 @@ import gc
 import importlib.machinery
 import importlib.util
 import math
-import os
 import sys
 from fractions import Fraction
 from itertools import chain, pairwise
@@ -93,7 +92,6 @@ def rules(counts, offsets, items, ids, baskets, min_confidence):
 
 def main(peer, orders, output, min_support, min_confidence):
     gc.disable()
-    os.environ["POLARS_CSV_CHUNK_SIZE"] = str(2**20)
     baskets, min_count, ids, offsets, items = read(orders, Fraction(min_support))
     miner = {"pyfim": with_pyfim, "rusket": with_rusket}[peer]
     found = miner(offsets, items, len(ids), min_count)

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -29,6 +30,15 @@ if TYPE_CHECKING:
     from boughtwith.miner.baskets.baskets import Baskets
 
 _LARGE_FILE_BYTES = 16 * MEGABYTE
+TUNING = {
+    # By default Polars reads in pieces so large that they double the memory and take longer.
+    "POLARS_CSV_CHUNK_SIZE": str(MEGABYTE // 2),
+    # Its allocator would keep what it has freed for another second, which is half of the run.
+    "_RJEM_MALLOC_CONF": "muzzy_decay_ms:0",
+    # Nothing here multiplies matrices, and OpenBLAS's threads would spin for 0.1 s.
+    "OPENBLAS_NUM_THREADS": "1",
+}
+"""The libraries read these variables when they are imported."""
 
 _Read = tuple["Baskets | DistributedBaskets", dict[str, str]]
 """The baskets, and their items' names."""
@@ -77,8 +87,8 @@ def mine(
     if output:
         check_not_read(output, files)
 
-    # By default Polars reads in pieces so large that they double the memory and take longer.
-    os.environ.setdefault("POLARS_CSV_CHUNK_SIZE", str(MEGABYTE))
+    for name, value in TUNING.items():
+        os.environ.setdefault(name, value)
     with _no_garbage_collection():
         from boughtwith.miner.files.report import counted
         from boughtwith.miner.results.writers import WRITERS, format_of
@@ -104,14 +114,24 @@ def mine(
 
 
 def _read_here(files: list[Path], options: FileOptions, names: bool) -> _Read:
-    from boughtwith.miner import Baskets, frequent_itemsets
-
+    import_module("boughtwith.miner.files.orders")  # first, so that no two threads import a module
     with ThreadPoolExecutor(1) as beside:
-        # Numba takes 0.3 s to load its first kernel, and reading often leaves a core idle.
         if sum(path.stat().st_size for path in files if path.is_file()) > _LARGE_FILE_BYTES:
-            beside.submit(frequent_itemsets, Baskets.from_lists([["tea", "cup", "pot"]] * 3))
+            beside.submit(_load_kernels)
         orders = read_files(files, options, times=False, names=names)
     return orders.baskets, orders.names
+
+
+def _load_kernels() -> None:
+    """Numba takes 0.6 s to start, and reading often leaves a core idle."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(usual / 50)  # The reader would wait that long after each call to Polars.
+    try:
+        from boughtwith.miner import Baskets, frequent_itemsets
+
+        frequent_itemsets(Baskets.from_lists([["tea", "cup", "pot"]] * 3))
+    finally:
+        sys.setswitchinterval(usual)
 
 
 @contextmanager
