@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files import FileOptions, read_orders
-from boughtwith.miner.files.cleaning import join, purchases
+from boughtwith.miner.files.cleaning import item_codes, join, purchases
 from tests.shared_data import data_set
 
 BASKETS = [["cup", "tea"], ["007", "tea"], ["NA"], ["007", "cup", "tea"]]
@@ -293,7 +293,8 @@ def test_unsorted_lines_in_any_batches_give_what_a_plain_loop_gives(tmp_path_fac
     path.write_text("order,sku,qty\n" + "".join(f"{o},{i},{q}\n" for o, i, q in rows))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(purchases, "_BATCH_LINES", 3)
-        patch.setattr(join, "_BLOCK_LINES", 4)
+        patch.setattr(join, "BLOCK_LINES", 4)
+        patch.setattr(item_codes, "BLOCK_LINES", 3)
         found = read_orders(path).to_polars()
     bought = sorted({(order, item) for order, item, quantity in rows if quantity > 0})
     expected = {o: [i for _, i in group] for o, group in itertools.groupby(bought, lambda x: x[0])}

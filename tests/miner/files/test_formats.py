@@ -2,14 +2,17 @@
 
 import gzip
 import json
+import zipfile
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import polars as pl
 import pytest
+import xlsxwriter
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files import FileOptions, read_orders
+from boughtwith.miner.files.formats import xlsx
 from boughtwith.miner.files.products.reader import read_catalog
 from tests.miner.exports import MONGOEXPORT, SHOPIFY, workbook
 
@@ -249,3 +252,25 @@ def test_nested_parquet_gives_what_the_same_json_gives(path, documents):
     expected = read(path).to_polars().rows()
     pl.DataFrame(documents).write_parquet(path)
     assert read(path).to_polars().rows() == expected != []
+
+
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(path, monkeypatch):
+    monkeypatch.setattr(xlsx, "MOST_UNPACKED_BYTES", 2**20)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("xl/sharedStrings.xml", " " * (2**20 + 1))
+    with pytest.raises(InputError, match="1 MiB once it is unpacked"):
+        read(path)
+
+
+@pytest.mark.parametrize("is_filled", [True, False])
+def test_a_stray_cell_far_away_is_refused_unless_it_is_only_formatted(path, is_filled):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([("order", "sku"), (1, "tea"), (1, "cup")]):
+            sheet.write_row(at, 0, row)
+        sheet.write("BA1000000", "x" if is_filled else None, book.add_format({"bold": True}))
+    if is_filled:
+        with pytest.raises(InputError, match="column BA and row 1,000,000"):
+            read(path)
+    else:
+        assert baskets_of(path) == [["cup", "tea"]]

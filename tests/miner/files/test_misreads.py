@@ -122,3 +122,35 @@ def test_a_file_with_two_readings_names_the_option(read, content, options, baske
 def test_commas_in_names_are_no_lists_once_any_order_holds_two_items(read):
     rows = "".join(f'{at},"Mug, red"\n' for at in range(400))
     assert read(f"order,product\n{rows}0,tea\n")["0"] == ["Mug, red", "tea"]
+
+
+@pytest.mark.parametrize(
+    ("text", "baskets"),
+    [
+        ("@ITEM=1=tea\n1 2 -1 3 -1 -2\n<0> 1 -1 <1> 2 3 -1 -2\n", ["12", "3", "1", "23"]),
+        ("1 -1 2 -1 -2\n3 -1 1 -1 2 -1 -2\n", ["12", "123"]),
+        ("1 2:7:3 4\n2 3 4:9:1 6 2\n", ["12", "234"]),
+        ("1 2 -1\n3 -1\n1 3 4 -1\n", ["12", "3", "134"]),
+        ("a,b,-1,-1\nb,-1,-1,-1\na,b,c,d\n", ["ab", "b", "abcd"]),
+        ("a,b,empty\nb,Empty,Empty\na,b,c\nb,empty,empty\n", ["ab", "b", "abc", "b"]),
+        ("a,b,_,_\nb,_,_,_\na,b,c,d\nc,a,_,_\n", ["ab", "b", "abcd", "ac"]),
+        ("a,z,z\nb,z,z\nz,a,b\nc,z,z\n", ["az", "bz", "abz", "cz"]),
+        ('order,items\n5,"a - 2, b - 1"\n7,"a - 1, c - 0"\n', ["ab", "a"]),
+        ('order,items\n5,"2 - a, 1 - b"\n7,1 - a\n', ["ab", "a"]),
+        ('order,items\n5,"a - 8, b - 1"\n7,"a - 6, b - 8"\n', ["a - 8b - 1", "a - 6b - 8"]),
+    ],
+)
+def test_separators_padding_and_counts_are_no_items(read, text, baskets):
+    assert ["".join(items) for items in read(text, layout="baskets").values()] == baskets
+
+
+@pytest.mark.parametrize("name", ["event", "action", "event_code"])
+def test_codes_for_events_stop_the_reading_and_each_is_offered(read, name):
+    text = f"order,{name},sku\n1,1,a\n1,4,b\n1,4,c\n2,1,b\n2,4,a\n"
+    with pytest.raises(InputError, match=r'purchase_events=\["4"\]`.*`event_column="none"`'):
+        read(text)
+    assert read(text, purchase_events=["4"]) == {"1": ["b", "c"], "2": ["a"]}
+
+
+def test_a_code_for_the_whole_order_is_no_kind_of_event(read):
+    assert read("order,event,sku\n1,E1,a\n1,E1,b\n2,E2,a\n") == {"1": ["a", "b"], "2": ["a"]}

@@ -3,6 +3,7 @@
 import pytest
 
 from boughtwith.miner.errors import InputError
+from boughtwith.miner.files import read_orders
 
 BASKETS = [["a", "b"], ["c"], ["a", "d"], ["b", "e"]]
 
@@ -118,3 +119,60 @@ def test_reuse_is_found_deep_in_a_file_that_is_sorted_by_id(read):
     twice = "".join(f"{n},2024-01-01,a\n{n},2024-03-01,c\n" for n in range(1500, 1510))
     with pytest.raises(InputError, match="10 of 1,510 order ids"):
         read(f"order,date,sku\n{once}{twice}")
+
+
+@pytest.mark.slow
+def test_reuse_is_found_without_times_however_late_it_starts(tmp_path):
+    once = "".join(f"{n // 100},2024-01-01,a{n % 100}\n" for n in range(300_000))
+    twice = "".join(f"{n},2024-01-01,a\n{n},2024-03-01,c\n" for n in range(3000, 3010))
+    (path := tmp_path / "orders.csv").write_text(f"order,date,sku\n{once}{twice}")
+    with pytest.raises(InputError, match="10 of 3,010 order ids"):
+        read_orders(path, times=False)
+
+
+@pytest.mark.parametrize("options", [{}, {"customer_column": "none"}])
+def test_an_id_of_two_customers_is_split_without_naming_them(read, options):
+    text = till("receipt,customer_id", ["1,c7", "2,c8", "1,c9", "2,c7"])
+    with pytest.raises(InputError, match="'1' is used by customer 1 and by customer 2"):
+        read(text, **options)
+    orders = read(text, reused_ids="split", **options)
+    assert sorted(orders.values()) == sorted(BASKETS)
+    assert not any(name in order for order in orders for name in ("c7", "c8", "c9"))
+
+
+def test_a_guest_or_another_spelling_is_no_second_customer(read):
+    text = till("receipt,customer_id", ["1,7", "2,8", "1,7.0", "2,guest"])
+    assert read(text) == {"1": ["a", "b", "d"], "2": ["b", "c", "e"]}
+
+
+def test_a_site_that_may_be_each_lines_own_is_offered_both_ways(read):
+    text = "order,site,sku\n1,N,a\n1,S,b\n2,S,a\n2,N,c\n"
+    with pytest.raises(InputError, match=r'`reused_ids="split"`.*`reused_ids="join"`'):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("fact", "one", "two"),
+    [("time", "2024-05-01 09:30", "2024-05-01 09:41"), ("customer_id", "c7", "c8")],
+)
+def test_a_site_that_varies_within_one_sale_parts_no_order(read, fact, one, two):
+    text = f"order,{fact},site,sku\n1,{one},N,a\n1,{one},S,b\n2,{two},S,a\n2,{two},N,c\n"
+    assert read(text) == {"1": ["a", "b"], "2": ["a", "c"]}
+    assert list(read(text, reused_ids="split").values()) == [["a", "b"], ["a", "c"]]
+
+
+VARIED = [f"a{at},b{at % 7}\n" for at in range(40)]
+
+
+@pytest.mark.parametrize("rows", [["x,y,z\n"], ["x\n", VARIED[30]]], ids=["corrected", "inserted"])
+def test_a_changed_row_replaces_orders_and_doubles_none(read, rows):
+    old, new = "".join(VARIED), "".join([*VARIED[:30], *rows, *VARIED[31:]])
+    before, after = (read(text, layout="baskets") for text in (old, new))
+    assert before.keys() <= after.keys()
+    assert len(after) == 39 + len(rows)
+    assert read(old, new, layout="baskets") == after
+
+
+def test_files_that_start_with_one_basket_over_and_over_share_no_later_ids(read):
+    may, june = (read("a,b\n" * count + "".join(VARIED), layout="baskets") for count in (50, 60))
+    assert [basket for order, basket in may.items() if order in june] == [["a", "b"]] * 50

@@ -110,3 +110,18 @@ def test_controls_have_columns_and_dates_switch_them_on(tmp_path):
             "never_with": None,
         },
     ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "items"),
+    [
+        ("tea,Tea,2\ncup,Cup,3\nTotal,,5\n", ["tea", "cup"]),
+        ("tea,Tea,2\nZwischensumme:,,2 €\ncup,Cup,3\nGrand Total,2,5\n", ["tea", "cup"]),
+        ("tea,Tea,2\nTotal,Toothpaste,3\n", ["tea", "Total"]),
+        ("tea,,2\nTotal,,3\ncup,,4\n", ["tea", "Total", "cup"]),
+    ],
+)
+def test_a_row_of_sums_is_no_item_but_a_product_may_be_called_total(read, rows, items):
+    found = read(f"sku,name,price\n{rows}")
+    assert [one["item"] for one in found.updates] == items
+    assert ("without an item" in found.report) == ("Total" not in items)

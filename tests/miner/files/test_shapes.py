@@ -263,7 +263,7 @@ def test_an_id_column_that_empties_late_stops_the_reading(read):
 
 def test_kinds_of_event_that_are_not_known_must_be_named(read):
     text = lines("behavior_type,cart,item_id", "1,{n},saw\n4,{n},{item}")
-    with pytest.raises(InputError, match="`purchase_events`"):
+    with pytest.raises(InputError, match=r'`purchase_events=\["4"\]`'):
         read(text)
     assert list(read(text, purchase_events=["4"]).values()) == BASKETS
 

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files import usual_names as usual
@@ -17,6 +18,7 @@ _OTHER_QUANTITY = re.compile(
 """Such a column does not count purchases: `Qty Returned`, `Quantity per Unit`."""
 
 
+@lru_cache(maxsize=2**14)
 def plain(name: str) -> str:
     """
     >>> plain(" Order ID "), plain("order_id"), plain("Order #"), plain("Quantité")
@@ -103,6 +105,8 @@ class Columns:
     """This column may say what kind of event a row is."""
     stores: tuple[int, ...] = ()
     """These say where the order was made, as a shop and a till do."""
+    buyer: int | None = None
+    """Without a store or a time, only this column of customers can show that an id is reused."""
     or_name: bool = False
     """A line without a SKU goes by its name, as it does in webhooks."""
 
@@ -115,7 +119,8 @@ class Columns:
     @property
     def used(self) -> set[int]:
         of_line = self.item, self.name, self.quantity, self.price, self.line_status, self.reversal
-        return self.facts | {at for at in (*of_line, *self.other_statuses) if at is not None}
+        others = *of_line, *self.other_statuses, self.buyer
+        return self.facts | {at for at in others if at is not None}
 
     def may_number_rows(self, header: Sequence[str]) -> bool:
         return len(self.order) == 1 and plain(header[self.order[0]]) in usual.ROW_ID
@@ -206,6 +211,7 @@ def assign(header: Sequence[str], options: FileOptions) -> Columns:
         reversal=None if options.status_column else first(usual.REVERSAL),
         event=None if event == item else event,
         stores=tuple(at for at in find_all(header, usual.STORE) if at != item),
+        buyer=first([name for name in usual.CUSTOMER if not name.startswith("user")]),
     )
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.cleaning.join import join_purchases
 from boughtwith.miner.files.cleaning.order_status import RowNumbers, identified, only_sales
 from boughtwith.miner.files.cleaning.purchases import Purchases, collect_purchases
-from boughtwith.miner.files.cleaning.reused_ids import ids_return, starts_with_reuse, told_apart
+from boughtwith.miner.files.cleaning.reused_ids import has_two_times, told_apart
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.opening import read_each
 from boughtwith.miner.files.options import FileOptions
@@ -24,6 +24,8 @@ from boughtwith.miner.files.reading import ATTRIBUTES, Reading
 from boughtwith.miner.files.report import Report
 
 PathName = str | os.PathLike[str]
+_FIRST_LINES = 1000
+"""Enough to see that each line has a time of its own, which saves reading the file twice."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def read_orders(
 ) -> Orders:
     """Read order files; `-` is standard input. Lines with the same order id are one order.
 
-    Turning `times` or `names` off leaves that column out, so it costs little and can't fail.
+    Without `names` those are not read, and without `times` those only show reused ids.
     `progress` is given the number of lines in each batch that has been read.
     """
     files = [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
@@ -89,13 +91,16 @@ def read_orders(
     compares_times = len(files) > 1 or len(chosen.sheets) > 1 or chosen.reused_ids == "split"
 
     def collect(reading: Reading) -> Purchases:
-        """Times are a third of the work, so unwanted ones are read only if ids may be reused."""
-        if "written_time" not in reading.lines.collect_schema() or compares_times:
-            return collect_purchases(reading, progress)
-        if not starts_with_reuse(reading):
-            purchases = collect_purchases(reading.without("written_time"), progress)
-            if not ids_return(purchases):
-                return purchases
+        """Unwanted times take much memory, so their hashes are tried first."""
+        present = reading.lines.collect_schema()
+        if {"order", "written_time"} <= {*present} and not (compares_times or "store" in present):
+            lines = reading.lines.with_columns(pl.col("written_time").hash())
+            if not has_two_times(
+                lines.head(_FIRST_LINES).select("order", "written_time").collect()
+            ):
+                purchases = collect_purchases(replace(reading, lines=lines), progress)
+                if not has_two_times(purchases.groups):
+                    return replace(purchases, groups=purchases.groups.drop("written_time"))
         return collect_purchases(reading, progress)
 
     def read(path: Path, source: Source, reading: Reading) -> Purchases:

@@ -26,8 +26,8 @@ class Reading:
     lines: pl.LazyFrame
     """`row` and `item`, and any of `order`, `time`, `quantity`, `name`, `NO_SALE`, `ATTRIBUTES`.
 
-    If the file has them, also `customer`, `store`, `updated` (when the order last changed) and
-    `event`, or `skipped` for a row that is known to be no purchase.
+    If the file has them, also `customer`, `store` or else `buyer`, `updated` (when the order last
+    changed) and `event`, or `skipped` for a row that is known to be no purchase.
     With `find_suspects`, also `price`, and `marked` if a platform says that it is no product.
     Without `order`, each row of the file is an order, and its lines follow one another.
     `written_time` stands for a `time` that is only checked, and `place` is for `made_up_ids`.
@@ -97,6 +97,8 @@ def roles(columns: Columns, cell: Callable[[int], pl.Expr]) -> dict[str, pl.Expr
     if columns.stores:
         parts = [cell(at).str.strip_chars().replace("", None) for at in columns.stores]
         found["store"] = pl.concat_str(parts, separator="/", ignore_nulls=True)
+    elif columns.order and columns.time is None and columns.buyer not in (None, *columns.order):
+        found["buyer"] = cell(columns.buyer or 0)
     for at, says in ((columns.line_status, says_cancelled), (columns.reversal, marks_cancelled)):
         if at is not None:
             found["skipped"] = says(cell(at)).fill_null(False) | found.get("skipped", False)

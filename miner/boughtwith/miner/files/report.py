@@ -127,8 +127,8 @@ class Report:
         if self._customer_key and len(self._layouts) == 1 and self.reuse.is_by_date:
             options = advice(basket_columns=self._customer_key)
         otherwise = " (`reused_ids` can also join them)"
-        if self.reuse.is_by_file:
-            otherwise = f", or {advice(reused_ids='join')} if the files share each order's lines"
+        if self.reuse.may_be_one:
+            otherwise = f", or {advice(reused_ids='join')} if one order's lines can differ in that"
         raise InputError(
             f"{self._subject}: {self.reuse.count:,} of {counted(self.reuse.ids, 'order id')} "
             f"seem to stand for several orders: {self.reuse.example}. Pass {options} to tell "

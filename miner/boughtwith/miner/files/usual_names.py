@@ -4,6 +4,8 @@ Each list is in order of preference, and spelt as `columns.plain` leaves a name.
 first, then German, French, Spanish, Portuguese, Italian and Dutch.
 """
 
+_LINKS = ["", "de", "do", "da", "del", "di", "d", "du", "dela"]
+
 
 def _names(stems: str, endings: str = "") -> list[str]:
     return [stem + ending for stem in stems.split() for ending in [*endings.split(), ""]]
@@ -16,25 +18,23 @@ def _joined(starts: str, endings: str) -> list[str]:
 def _id_of(nouns: str) -> list[str]:
     """As in `Bestellnummer`, `N° de commande`, `id_pedido` and `Codice articolo`."""
     words = "id numero num no nr nro n codigo codice code cod reference referencia ref"
-    links = ["", "de", "do", "da", "del", "di", "d", "du", "dela"]
     return [
         name
         for noun in nouns.split()
         for name in (
             *(noun + ending for ending in ("nummer", "nr", "id", "code", "no")),
-            *(word + link + noun for word in words.split() for link in links),
+            *(word + link + noun for word in words.split() for link in _LINKS),
         )
     ]
 
 
 def _of(words: str, nouns: str) -> list[str]:
     """As in `Date de commande`, `fecha_pedido` and `Bestelldatum`."""
-    links = ["", "de", "do", "da", "del", "di", "d", "du", "dela"]
     return [
         name
         for noun in nouns.split()
         for word in words.split()
-        for name in (*(word + link + noun for link in links), noun + word)
+        for name in (*(word + link + noun for link in _LINKS), noun + word)
     ]
 
 
@@ -117,14 +117,19 @@ EVENT = _names("eventtype eventname actiontype behaviortype behaviourtype intera
 LIKELY_EVENT = [
     *_names("event eventaction eventkind behavior behaviour interaction ereignis ereignistyp"),
     *_names("evenement evento"),
+    *_joined("event action behavior behaviour", "code typeid typecode"),
     *_of("type tipo", "evenement evento"),
 ]
 """These do if one of their values is a purchase."""
-MAYBE_EVENT = [
+CODED_EVENT = [
     *LIKELY_EVENT,
-    *_names("action activity activitytype"),
+    *_names("action activity activitytype aktion accion acao azione actie"),
+]
+"""These may if their values are codes."""
+MAYBE_EVENT = [
+    *CODED_EVENT,
     *_joined("transaction record line row entry document", "type"),
-    *_names("type kind aktion belegart typ accion acao azione tipo actie"),
+    *_names("type kind belegart typ tipo"),
 ]
 """These do if their values are known kinds of event."""
 STORE = [

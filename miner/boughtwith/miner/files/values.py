@@ -10,6 +10,14 @@ from boughtwith.miner.files.customer_ids import clean_customer_id
 
 CELL_ERROR = r"#(?:N/A|(?:REF|VALUE|NUM|NULL|DIV/0|SPILL|CALC)!|NAME\?)"
 """What a spreadsheet shows for a formula that failed."""
+CLOCK, MIDNIGHT = r"\d:\d\d|^\s*\d{9}", r"[T ]0?0:00(:00)?([^:]|$)"
+"""A time of day, and the one that a date alone is often written with."""
+TOTALS = (
+    r"(?i)^\s*((grand|sub|sous|overall)[ -]?)?"
+    r"(totals?|total(e|es|en)|totaa?l|sum|(gesamt|zwischen)?summe|gesamt(ergebnis)?|somme|suma)"
+    r"( (general|général|geral))?\s*:?\s*$"
+)
+"""The caption of a row of sums."""
 _STATUS = r"(?i)^\s*(wc-|(order|payment|bestellung|commande|pedido|ordine|bestelling)[ _])?"
 _CANCELLED = (
     rf"{_STATUS}((customer|buyer|seller|user|admin|system|auto)[ _-]?)?"

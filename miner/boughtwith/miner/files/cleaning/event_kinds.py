@@ -1,21 +1,26 @@
 """Where a column says what kind of event each row is, only purchases count."""
 
+import re
 from dataclasses import replace
 
 import polars as pl
 
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.files.columns import listing, plain
+from boughtwith.miner.files.columns import advice, listing, plain
 from boughtwith.miner.files.event_words import (
     are_events,
     is_other_event,
     is_reversal,
     purchases_among,
 )
-from boughtwith.miner.files.options import FileOptions
+from boughtwith.miner.files.options import NO_COLUMN, FileOptions
 from boughtwith.miner.files.reading import Reading
-from boughtwith.miner.files.usual_names import EVENT, LIKELY_EVENT
+from boughtwith.miner.files.usual_names import CODED_EVENT, EVENT, LIKELY_EVENT
 from boughtwith.miner.files.values import says_cancelled
+
+_CODE = re.compile(r"[A-Za-z]{0,3}[-_]?\d{1,3}(\.0)?|[A-Za-z]{1,2}")
+_MOST_CODES = 12
+_FIRST_LINES = 1000
 
 
 def with_purchases_marked(reading: Reading, options: FileOptions) -> Reading:
@@ -28,6 +33,8 @@ def with_purchases_marked(reading: Reading, options: FileOptions) -> Reading:
     name, event = reading.header[reading.columns.event], pl.col("event").fill_null("")
     found = reading.lines.select(event.unique()).collect(engine="streaming").to_series()
     kinds = sorted(set(found) - {name})
+    if not options.purchase_events and _are_codes(kinds, name, reading):
+        raise _unclear(kinds, name)
     others = _other_kinds(kinds, name, options)
     cancels = found.to_frame().filter(says_cancelled(event)).to_series().to_list()
     if not (others or cancels):
@@ -38,6 +45,19 @@ def with_purchases_marked(reading: Reading, options: FileOptions) -> Reading:
     marks = {role: mark | pl.col(role) if role in present else mark for role, mark in marks.items()}
     lines = reading.lines.with_columns(**marks).drop("event")
     return replace(reading, lines=lines, details=[*reading.details, f"event = {name}"])
+
+
+def _are_codes(kinds: list[str], name: str, reading: Reading) -> bool:
+    """Such as 1 and 4. A code that each order has on all its lines is a campaign's or a show's."""
+    codes = [kind for kind in map(str.strip, kinds) if kind]
+    if plain(name) not in CODED_EVENT or not 1 < len(codes) <= _MOST_CODES:
+        return False
+    if not all(map(_CODE.fullmatch, codes)):
+        return False
+    if reading.row_is_order:
+        return True
+    first = reading.lines.select("order", "event").head(_FIRST_LINES).collect()
+    return first.unique()["order"].is_duplicated().any()
 
 
 def _other_kinds(kinds: list[str], name: str, options: FileOptions) -> list[str]:
@@ -57,7 +77,11 @@ def _other_kinds(kinds: list[str], name: str, options: FileOptions) -> list[str]
 
 
 def _unclear(kinds: list[str], name: str) -> InputError:
+    cure = "name those with `purchase_events`, or set `event_column` to none"
+    if 0 < len(codes := list(filter(_CODE.fullmatch, kinds))) <= _MOST_CODES:
+        each = " or ".join(advice(purchase_events=[code]) for code in codes)
+        cure = f"pass {each}, or {advice(event_column=NO_COLUMN)} if all are"
     return InputError(
         f"{name!r} seems to say what kind of event a row is, but not which of {listing(kinds)} are "
-        "purchases; name those with `purchase_events`, or set `event_column` to none"
+        f"purchases; {cure}"
     )

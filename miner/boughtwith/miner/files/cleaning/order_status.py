@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from boughtwith.miner.files.cleaning.made_up_ids import by_time, made_up_id
+from boughtwith.miner.files.cleaning.made_up_ids import by_time, made_up_id, without_replaced
 from boughtwith.miner.files.cleaning.purchases import Purchases
 from boughtwith.miner.files.cleaning.times import TIME, parse_times
 from boughtwith.miner.files.customer_ids import ROUNDED
@@ -55,9 +55,9 @@ def identified(
         parse_times(groups[role], options) if role in groups.columns else pl.lit(None, TIME)
         for role in ("time", "updated")
     )
-    written, store = (
+    written, store, buyer = (
         pl.coalesce(*(role for role in roles if role in groups.columns), pl.lit(None, pl.String))
-        for roles in (["time", "written_time"], ["store"])
+        for roles in (["time", "written_time"], ["store"], ["buyer"])
     )
     row = pl.col("row").cast(pl.Int64)
     customer, is_rounded = pl.lit(None, pl.String), pl.lit(False)
@@ -65,13 +65,18 @@ def identified(
         customer = pl.lit(clean_customer_ids(groups["customer"]))
         is_rounded = pl.col("customer").str.contains(rf"^\s*{ROUNDED}\s*$")
     facts = {"time": time, "customer": customer, "customer_is_rounded": is_rounded}
-    facts |= {"updated": updated, "written_time": written, "store": store}
+    facts |= {"updated": updated, "written_time": written, "store": store, "buyer": buyer}
     groups = groups.select("order", "size", *NO_SALE, row, ATTRIBUTES, **facts)
     if "time" in purchases.groups.columns and "order" not in purchases.groups.columns:
         ids = by_time(groups, purchases, reading.digest, options.time_zone)
         groups = groups.with_columns(order=ids)
     may_be_reused = has_ids and columns.time not in columns.order
-    return replace(purchases, groups=groups, origin=origin if may_be_reused else None)
+    return replace(
+        purchases,
+        groups=groups,
+        origin=origin if may_be_reused else None,
+        has_made_up_ids=not has_ids,
+    )
 
 
 def only_sales(parts: list[Purchases]) -> list[Purchases]:
@@ -81,7 +86,8 @@ def only_sales(parts: list[Purchases]) -> list[Purchases]:
     """
     cancelled = pl.concat(part.groups.filter("cancelled")["order"] for part in parts)
     parts = _without(parts, "cancelled", [cancelled] * len(parts))
-    return _without(parts, "unpaid", [part.groups.filter("unpaid")["order"] for part in parts])
+    unpaid = [part.groups.filter("unpaid")["order"] for part in parts]
+    return without_replaced(_without(parts, "unpaid", unpaid))
 
 
 def _without(parts: list[Purchases], reason: str, orders: list[pl.Series]) -> list[Purchases]:

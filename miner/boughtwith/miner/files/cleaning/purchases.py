@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from boughtwith.miner.errors import InputError
+from boughtwith.miner.files.cleaning.item_codes import Codes, ItemCodes, blocks, look_up
 from boughtwith.miner.files.non_products import no_signs, signs_in
 from boughtwith.miner.files.options import NO_COLUMN
 from boughtwith.miner.files.reading import ATTRIBUTES, NO_SALE, Reading
@@ -24,15 +25,15 @@ from boughtwith.miner.files.values import (
     is_purchase,
 )
 
-_BATCH_LINES = 2**18
-_FACTS = "order", "time", "written_time", "updated", "store", "customer", *NO_SALE
+_BATCH_LINES = 2**17
+_FACTS = "order", "time", "written_time", "updated", "store", "buyer", "customer", *NO_SALE
 
 
 @dataclass(frozen=True)
 class Purchases:
     groups: pl.DataFrame
     """Consecutive lines of one order: `size`, first `row`, and the file's facts of the order."""
-    items: NDArray[np.uint32]
+    items: Codes
     """For each line, group after group, a position in `item_ids`."""
     item_ids: pl.Series
     """It may hold an id twice, and ids that no line uses."""
@@ -47,6 +48,7 @@ class Purchases:
     """For each of `NO_SALE`, how many `orders` and `rows` were left out for that."""
     origin: str | None = None
     """The file or sheet, if it has order ids that a till could have reused."""
+    has_made_up_ids: bool = False
 
 
 def collect_purchases(reading: Reading, progress: Callable[[int], object]) -> Purchases:
@@ -94,77 +96,92 @@ def collect_purchases(reading: Reading, progress: Callable[[int], object]) -> Pu
     groups = groups.with_columns(size=sizes - np.bincount(dropped, minlength=len(sizes)))
     names = names.with_columns(item=item_ids.gather(names["item"]))
     signs = signs.with_columns(item=item_ids.gather(signs["item"]))
-    return Purchases(groups, items.codes[kept], item_ids, names, signs, +left_out, lacking)
+    return Purchases(
+        groups, _compacted(items.codes, kept), item_ids, names, signs, +left_out, lacking
+    )
+
+
+def _compacted(codes: Codes, kept: NDArray[np.bool_]) -> Codes:
+    """`codes[kept]`, in place."""
+    end = 0
+    for block in blocks(len(codes)):
+        its = codes[block][kept[block]]
+        codes[end : (end := end + len(its))] = its
+    return codes[:end]
 
 
 @dataclass(frozen=True)
 class _Coded:
     """A text column as positions in `texts`, whose first entry stands for an empty cell."""
 
-    codes: NDArray[np.uint32]
+    codes: Codes
     texts: pl.Series
 
     def where(self, is_so: pl.Series) -> NDArray[np.bool_]:
         """For each line, what `is_so` says of its text."""
-        return is_so.to_numpy()[self.codes]
+        return look_up(is_so.to_numpy(), self.codes)
 
 
 def _scan(
     reading: Reading, progress: Callable[[int], object]
 ) -> tuple[pl.DataFrame, _Coded, _Coded | None, NDArray[np.bool_], pl.DataFrame, pl.DataFrame]:
     present = reading.lines.collect_schema().names()
-    categories = {name: pl.Categories.random() for name in ("item", "quantity") if name in present}
     attributes = reading.lines.select(ATTRIBUTES).collect_schema().names()
     per_group = [name for name in (*attributes, *_FACTS, "place") if name in present]
     keys = ["row"] if reading.row_is_order else per_group
-    has_signs = "price" in present or "marked" in present
-    as_written = {"written": "quantity"} if has_signs and "quantity" in present else {}
     lines = reading.lines
     if "skipped" in present:
         lines = lines.with_columns(item=pl.when(~pl.col("skipped")).then("item"))
-    lines = lines.with_columns(
-        *(
-            (pl.col(name).cast(pl.Categorical(known)).to_physical() + 1).fill_null(0)
-            for name, known in categories.items()
-        ),
-        starts=pl.any_horizontal(pl.col(keys).ne_missing(pl.col(keys).shift())),
-        **as_written,
-    )
+    amounts = pl.Categories.random()
+    if "quantity" in present:
+        amount = pl.col("quantity").cast(pl.Categorical(amounts)).to_physical()
+        lines = lines.with_columns(amount=(amount + 1).fill_null(0))
+    has_signs = "price" in present or "marked" in present
+    if not has_signs:
+        lines = lines.drop("quantity", strict=False)
 
-    groups = []
+    groups, quantities, coder = [], [], ItemCodes()
     names = [pl.DataFrame(schema={"item": pl.UInt32, "name": pl.String, "lines": pl.UInt32})]
     signs = [no_signs().cast({"item": pl.UInt32, "lines": pl.UInt32})]
     # These grow in place, and leave Polars its memory for the next batch.
-    codes = {name: bytearray() for name in categories}
-    skipped = bytearray()
+    items, skipped = bytearray(), bytearray()
     for batch in reading.batches(lines, _BATCH_LINES):
-        starts = batch["starts"].scatter(0, True)
-        sizes = np.diff(np.flatnonzero(starts.to_numpy()), append=len(batch))
-        groups.append(batch.select("row", *per_group).filter(starts).with_columns(size=sizes))
-        for name, column in codes.items():
-            column.extend(batch[name].to_numpy().data)
+        groups.append(_groups(batch, keys, per_group))
+        items.extend((codes := coder.of(batch["item"])).data)
+        if "quantity" in present:
+            its = batch["amount"].to_numpy()
+            quantities.append(its.astype(np.min_scalar_type(its.max())))
         if "skipped" in present:
             skipped.extend(batch["skipped"].to_numpy().data)
         if "name" in present:
-            names.append(batch.group_by("item", "name").len("lines"))
+            names.append(batch.with_columns(item=codes).group_by("item", "name").len("lines"))
         if has_signs:
-            signs.append(signs_in(batch, batch.get_column("written", default=None)))
+            written = batch.get_column("quantity", default=None)
+            signs.append(signs_in(batch.with_columns(item=codes), written))
         progress(len(batch))
 
-    coded = {
-        name: _Coded(
-            np.frombuffer(codes[name], np.uint32), pl.Series([""]).append(known.to_series())
-        )
-        for name, known in categories.items()
-    }
+    texts = pl.Series([""]).append(amounts.to_series())
     return (
         pl.concat(groups),
-        coded["item"],
-        coded.get("quantity"),
+        _Coded(np.frombuffer(items, np.uint32), coder.texts),
+        _Coded(np.concatenate(quantities), texts) if quantities else None,
         np.frombuffer(skipped, np.bool_),
         pl.concat(names),
         pl.concat(signs),
     )
+
+
+def _groups(batch: pl.DataFrame, keys: list[str], facts: list[str]) -> pl.DataFrame:
+    """The first line of each run with the same `keys`, and the run's `size`."""
+    is_first = np.zeros(len(batch), np.bool_)
+    is_first[0] = True
+    for key in batch.select(keys):
+        is_first[1:] |= key[1:].ne_missing(key[:-1]).to_numpy()
+    starts = np.flatnonzero(is_first)
+    firsts = batch.select("row", *facts)[starts]
+    # A text of over 12 bytes points into its whole batch's buffer, unless it is copied.
+    copied = pl.col(pl.String) + ""
+    return firsts.with_columns(copied, size=np.diff(starts, append=len(batch)))
 
 
 def _not_a_quantity(reading: Reading, line: int, *, has_returns: bool) -> InputError:

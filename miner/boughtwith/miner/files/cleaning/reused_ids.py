@@ -15,14 +15,15 @@ import polars as pl
 from boughtwith.miner.files.cleaning.purchases import Purchases
 from boughtwith.miner.files.cleaning.times import rough_times
 from boughtwith.miner.files.options import FileOptions
-from boughtwith.miner.files.reading import Reading
+from boughtwith.miner.files.values import clean_customer_ids
 
 _PAUSE = timedelta(hours=6)
 _BEYOND_DOUBT, _BEYOND_DOUBT_IN_TWO_FILES = timedelta(days=14), timedelta(days=1)
 _SURE_SHARE, _DOUBTFUL_SHARE = 0.001, 0.25
-_FIRST_LINES = 200_000
-_ORDER, _START, _STORE, _FILE = map(pl.col, ("order", "start", "store", "file"))
+_FACTS = "store", "buyer", "time", "written_time", "file"
+_ORDER, _START, _STORE, _BUYER, _FILE = map(pl.col, ("order", "start", "store", "buyer", "file"))
 _HAS_CLOCK = (_START.dt.truncate("1d") != _START).fill_null(False)
+_SAME_MOMENT = _HAS_CLOCK.all() & (_START.n_unique() == 1)
 
 
 @dataclass
@@ -34,8 +35,8 @@ class Reuse:
     sure: int = 0
     is_by_date: bool = True
     """Dates without a time of day are all that tells their orders apart."""
-    is_by_file: bool = True
-    """Nothing but their files does, so those may also be parts of one table."""
+    may_be_one: bool = True
+    """No time does. Files may be parts of one table, and a store may be each line's warehouse."""
     example: str = ""
 
     @property
@@ -47,28 +48,21 @@ class Reuse:
         self.count += other.count
         self.sure += other.sure
         self.is_by_date &= other.is_by_date
-        self.is_by_file &= other.is_by_file
+        self.may_be_one &= other.may_be_one
         self.example = min(filter(None, (self.example, other.example)), default="")
 
 
-def starts_with_reuse(reading: Reading) -> bool:
-    """Whether any of the first orders has two times, as in a file that is sorted by reused ids."""
-    if "order" not in reading.lines.collect_schema():
-        return False
-    first = reading.lines.select("order", "written_time").head(_FIRST_LINES).drop_nulls()
-    time = pl.col("written_time")
-    changes = (_ORDER.shift() == _ORDER) & (time != time.shift())
-    return bool(first.select(changes.any()).collect().item())
+def may_repeat(ids: pl.Series) -> pl.Series:
+    """True for each id that occurs twice, and for hardly any other. Hashes sort quickly."""
+    hashes = ids.hash()
+    ordered = np.sort(hashes.to_numpy())
+    return hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
 
 
-def ids_return(purchases: Purchases) -> bool:
-    """Whether an id comes back after another."""
-    if "order" not in purchases.groups.columns:
-        return False
-    ids = purchases.groups["order"].drop_nulls()
-    hashes = ids.hash().to_numpy()
-    runs = np.sort(hashes[np.append(True, hashes[1:] != hashes[:-1])]) if len(ids) else hashes
-    return bool((runs[1:] == runs[:-1]).any())
+def has_two_times(lines: pl.DataFrame) -> bool:
+    """Whether any `order` comes with two different cells for `written_time`."""
+    uses = lines.select("order", "written_time").filter(may_repeat(lines["order"]))
+    return uses.drop_nulls("order").unique()["order"].is_duplicated().any()
 
 
 def told_apart(parts: list[Purchases], options: FileOptions, reuse: Reuse) -> list[Purchases]:
@@ -77,19 +71,19 @@ def told_apart(parts: list[Purchases], options: FileOptions, reuse: Reuse) -> li
     if options.reused_ids == "join" or not checked:
         return parts
     groups = pl.concat(
-        part.groups.select(
-            "order", "size", "store", "time", "written_time", file=at
-        ).with_row_index("group")
+        part.groups.with_columns(file=at).select("order", "size", *_FACTS).with_row_index("group")
         for at, part in checked.items()
     ).drop_nulls("order")
     if options.reused_ids == "split":
         return _split(parts, _visits(groups, parts, options)) if len(groups) else parts
-    if len(parts) == 1 and groups.select(pl.col("store", "written_time").count()).row(0) == (0, 0):
-        reuse.ids += 0 if groups.is_empty() else len(groups["order"].rle())
-        return parts
-    groups = groups.filter(pl.col("size") > 0)
-    reuse.ids += groups["order"].n_unique()
-    if len(repeated := groups.filter(_ORDER.is_duplicated())):
+    sold = groups["size"] > 0
+    repeated = groups.filter(may_repeat(groups["order"]) & sold)
+    reuse.ids += int(sold.sum()) - len(repeated) + repeated["order"].n_unique()
+    # A batch's end parts an order's lines too, and a shuffled file parts them all.
+    differs = pl.any_horizontal(
+        pl.col(fact).ne_missing(pl.col(fact).first().over("order")) for fact in _FACTS
+    )
+    if len(repeated := repeated.filter(differs.any().over("order"))):
         reuse.add(_judged(_visits(repeated, parts, options), parts))
     return parts
 
@@ -99,7 +93,16 @@ def _visits(groups: pl.DataFrame, parts: Sequence[Purchases], options: FileOptio
     files = (
         its.with_columns(time=_local_times(its, options)) for its in groups.partition_by("file")
     )
-    groups = pl.concat(files).with_columns(_STORE.replace("", None))
+    groups = pl.concat(files)
+    # A customer stands in for the store, by number, since customers' ids must not enter orders'.
+    groups = groups.with_columns(buyer=clean_customer_ids(groups["buyer"]))
+    seen = pl.when(_BUYER.is_not_null()).then(pl.int_range(pl.len()))
+    groups = groups.with_columns(seen=seen).with_columns(
+        pl.col("seen").min().over("order", "buyer")
+    )
+    customer = pl.format("customer {}", pl.col("seen").rank("dense").over("order"))
+    groups = groups.with_columns(store=pl.coalesce(_STORE.replace("", None), customer))
+    groups = groups.with_columns(buyer=_BUYER.is_not_null().any().over("order"))
     # An order's facts may stand only on its first row.
     time = pl.col("time")
     groups = groups.with_columns(pl.col("time", "store").forward_fill().over("order", "file"))
@@ -134,15 +137,14 @@ def _lines(groups: pl.DataFrame, part: Purchases) -> pl.DataFrame:
 
 def _files_disagree() -> pl.Expr:
     """Two exports of one order agree on its items, or if it was edited, on its time of day."""
-    same_moment = _HAS_CLOCK.all() & (_START.n_unique() == 1)
-    return (_FILE.n_unique() > 1) & (pl.col("items").drop_nulls().n_unique() > 1) & ~same_moment
+    return (_FILE.n_unique() > 1) & (pl.col("items").drop_nulls().n_unique() > 1) & ~_SAME_MOMENT
 
 
 def _judged(groups: pl.DataFrame, parts: Sequence[Purchases]) -> Reuse:
     visits = groups.unique(["visit", "file"]).filter(_ORDER.is_duplicated()).sort("visit", "file")
     if visits.is_empty():
         return Reuse()
-    span, in_stores = _START.max() - _START.min(), _STORE.n_unique() > 1
+    span, in_stores = _START.max() - _START.min(), (_STORE.n_unique() > 1) & ~_SAME_MOMENT
     # The same items on another day are the order's next step, such as its shipment.
     on_days = (pl.col("visit").n_unique() > 1) & (pl.col("items").n_unique() > 1)
     is_long = (span > _BEYOND_DOUBT) | (
@@ -150,22 +152,23 @@ def _judged(groups: pl.DataFrame, parts: Sequence[Purchases]) -> Reuse:
     )
     ids = visits.group_by("order").agg(
         is_reused=in_stores | on_days | _files_disagree(),
-        sure=in_stores | (on_days & is_long.fill_null(False)),
-        by_file=~in_stores & (_START.n_unique() == 1),
+        sure=(in_stores & ~_BUYER.any()) | (on_days & is_long.fill_null(False)),
+        may_be_one=_START.n_unique() == 1,
         by_date=on_days & ~in_stores & ~_HAS_CLOCK.any(),
     )
     if (ids := ids.filter("is_reused")).is_empty():
         return Reuse()
     first = ids["order"].min()
+    its = visits.filter(order=first).select(_START, _STORE, _BUYER, _FILE)
     uses = [
         (f" on {start:%Y-%m-%d}" if start else "")
-        + (f" at {store[:40]!r}" if store else "")
+        + (f" by {store}" if buyer else f" at {store[:40]!r}" if store else "")
         + (f" in {parts[file].origin}" if len(parts) > 1 else "")
-        for start, store, file in visits.filter(order=first).select(_START, _STORE, _FILE).rows()
+        for start, store, buyer, file in its.rows()
     ]
     example = f"{str(first)[:40]!r} is used{uses[0]} and{uses[-1]}"
-    by_date, by_file = ids["by_date"].all(), ids["by_file"].all()
-    return Reuse(0, len(ids), int(ids["sure"].sum()), by_date, by_file, example)
+    by_date, may_be_one = ids["by_date"].all(), ids["may_be_one"].all()
+    return Reuse(0, len(ids), int(ids["sure"].sum()), by_date, may_be_one, example)
 
 
 def _split(parts: list[Purchases], groups: pl.DataFrame) -> list[Purchases]:

@@ -38,7 +38,7 @@ def scan_cells(source: Source, table: Grid) -> pl.LazyFrame:
         row_index_offset=header_end + 1,
         glob=False,
     )
-    return rows.with_columns(too_long=cell(width).str.strip_chars() != "")
+    return rows.with_columns(too_long=cell(width).str.contains(r"\S"))
 
 
 def unquoted(cell: pl.Expr) -> pl.Expr:

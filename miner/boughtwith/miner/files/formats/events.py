@@ -12,7 +12,7 @@ from typing import Any
 
 from boughtwith.miner.baskets.item_ids import clean_id
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.files.formats.json import is_json, parse_line
+from boughtwith.miner.files.formats.json import is_json, parse_line, parsed_lines
 from boughtwith.miner.files.formats.source import Source, text_source
 from boughtwith.miner.files.options import FileOptions
 
@@ -90,17 +90,15 @@ def _holds_events(source: Source) -> bool:
 def _events(source: Source) -> Iterator[_Event]:
     """Each once: a repeat has the same `id`, or else the same fields and a time."""
     seen = set()
-    for batch in source.scan_lines().collect_batches():
-        for row, line in batch.select("row", "line").iter_rows():
-            fields: Any = parse_line(row, line)
-            try:
-                event = _event(fields)
-            except (AttributeError, KeyError, OSError, OverflowError, TypeError, ValueError):
-                raise InputError(f"line {row} is not a valid event, as the first is") from None
-            known_by = fields.get("id") or (event.time and repr(event))
-            if not known_by or (event.cart, str(known_by)) not in seen:
-                seen.add((event.cart, str(known_by)))
-                yield event
+    for row, fields in parsed_lines(source):
+        try:
+            event = _event(fields)
+        except (AttributeError, KeyError, OSError, OverflowError, TypeError, ValueError):
+            raise InputError(f"line {row} is not a valid event, as the first is") from None
+        known_by = fields.get("id") or (event.time and repr(event))
+        if not known_by or (event.cart, str(known_by)) not in seen:
+            seen.add((event.cart, str(known_by)))
+            yield event
 
 
 def _event(fields: dict[str, Any]) -> _Event:

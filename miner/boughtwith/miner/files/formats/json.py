@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -62,11 +62,16 @@ def is_json(source: Source) -> bool:
     return source.suffix in (".jsonl", ".ndjson", ".json") or opens_json is not None
 
 
-def check_syntax(source: Source) -> None:
-    """Name the first line that is not JSON. Polars says only that there is one."""
+def parsed_lines(source: Source) -> Iterator[tuple[int, Any]]:
     for batch in source.scan_lines().collect_batches():
         for row, line in batch.select("row", "line").iter_rows():
-            parse_line(row, line)
+            yield row, parse_line(row, line)
+
+
+def check_syntax(source: Source) -> None:
+    """Name the first line that is not JSON. Polars says only that there is one."""
+    for _ in parsed_lines(source):
+        pass
 
 
 def parse_line(row: int, line: str) -> object:

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import fastexcel
@@ -18,13 +19,18 @@ from boughtwith.miner.files.usual_names import ITEM, ITEM_LIST, NAME, NUMBERED, 
 
 _PAST_PRECISION = r"^\d{16,}$"
 """A spreadsheet keeps 15 digits of a number."""
+MOST_UNPACKED_BYTES = 2**30
+MOST_CELLS = 50_000_000
+"""A sheet is held as one rectangle from A1 to its furthest filled cell, at 32 bytes a cell."""
+_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^<>]*(?<!/)>')
 _ERROR_CELL = re.compile(rb'(<(?:\w+:)?c\s(?:[^<>]*\s)?)t="e"')
 
 
 def sources(data: Path, options: FileOptions, scratch: Path, rows: range | None) -> list[Source]:
     """The chosen sheets, or else the only one that is visible and filled, or holds orders."""
     try:
-        book = fastexcel.read_excel(_with_errors_as_text(data.read_bytes()))
+        book = fastexcel.read_excel(_prepared(data.read_bytes()))
         if missing := [name for name in options.sheets if name not in book.sheet_names]:
             raise InputError(
                 f"`sheets` {missing[0]!r} is not among the sheets: {listing(book.sheet_names)}"
@@ -44,17 +50,44 @@ def sources(data: Path, options: FileOptions, scratch: Path, rows: range | None)
     ]
 
 
-def _with_errors_as_text(workbook: bytes) -> bytes:
-    """Retype cells such as #N/A, which fastexcel can't tell from empty ones."""
+def _prepared(workbook: bytes) -> bytes:
+    """Check its size, and retype cells such as #N/A, which fastexcel can't tell from empty ones."""
     if not workbook.startswith(b"PK"):
         return workbook
     with zipfile.ZipFile(io.BytesIO(workbook)) as old:
-        if not any(b't="e"' in old.read(name) for name in old.namelist() if "sheets/" in name):
+        if sum(part.file_size for part in old.infolist()) > MOST_UNPACKED_BYTES:
+            most = f"{MOST_UNPACKED_BYTES // 2**20:,} MiB"
+            raise InputError(f"a workbook may have {most} once it is unpacked; save it as CSV")
+        has_errors = False
+        for part in old.infolist():
+            with old.open(part) as stream:  # This fails if the part is larger than it says.
+                content = stream.read(part.file_size + 1)
+            if "sheets/" in part.filename:
+                _check_extent(content)
+                has_errors |= b't="e"' in content
+        if not has_errors:
             return workbook
         with zipfile.ZipFile(copy := io.BytesIO(), "w") as new:
             for name in set(old.namelist()):
                 new.writestr(name, _ERROR_CELL.sub(rb'\1t="str"', old.read(name)))
     return copy.getvalue()
+
+
+def _check_extent(sheet: bytes) -> None:
+    """The stated extent includes cells that are only formatted, so it can clear but not refuse."""
+    for cells in (islice(_EXTENT.finditer(sheet, 0, 2**12), 1), _FILLED_CELL.finditer(sheet)):
+        letters, rows = b"", 0
+        for cell in cells:
+            letters, rows = max(letters, cell[1].rjust(3)), max(rows, int(cell[2]))
+        column = letters.decode().strip()
+        columns = sum((ord(letter) - ord("@")) * 26**at for at, letter in enumerate(column[::-1]))
+        if 1 < columns * rows <= MOST_CELLS:
+            return
+    if columns * rows > MOST_CELLS:
+        raise InputError(
+            f"a sheet reaches to column {column} and row {rows:,}, which is over {MOST_CELLS:,} "
+            "cells; delete any stray cells, or save it as CSV"
+        )
 
 
 def _only_sheet(book: fastexcel.ExcelReader) -> str:

@@ -94,8 +94,7 @@ def read(source: Source, table: Grid, options: FileOptions) -> Reading:
     else:
         faults, rows = _OPEN_QUOTE, _ragged_rows(source, table)
     lines = rows.select("row", *faults, item=items, **counts, **found)
-    lines = lines.explode("item", *counts, empty_as_null=True)
-    lines = syntax.entries(lines)
+    lines = syntax.entries(lines.explode("item", *counts, empty_as_null=True))
     details = [table.separated, *columns.describe(header), *syntax.details]
     is_unsettled = listed is not None and not (syntax.splits or options.layout)
     single_items = header[listed or 0] if is_unsettled else None

@@ -9,8 +9,9 @@ from boughtwith.miner.files.formats.csv import Grid, has_digit, read_grid
 from boughtwith.miner.files.formats.source import PARQUET, Source
 from boughtwith.miner.files.layouts import baskets, lines, one_hot
 from boughtwith.miner.files.layouts.evidence import likely_columns
-from boughtwith.miner.files.layouts.exports import read_export
+from boughtwith.miner.files.layouts.exports import find_export, read_export
 from boughtwith.miner.files.layouts.list_cells import are_printed_lists
+from boughtwith.miner.files.layouts.spmf import read_spmf
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
 from boughtwith.miner.files.reading import Reading
 
@@ -18,17 +19,20 @@ _READERS = {"lines": lines.read, "baskets": baskets.read, "onehot": one_hot.read
 
 
 def read_table(source: Source, options: FileOptions) -> Reading:
-    is_plain = options.layout in (None, "baskets") and not options.item_column
-    if is_plain and not options.basket_columns and are_printed_lists(source.head):
-        return baskets.read_printed(source)
+    if options.layout in (None, "baskets") and not (options.item_column or options.basket_columns):
+        if are_printed_lists(source.head):
+            return baskets.read_printed(source)
+        if spmf := read_spmf(source):
+            return spmf
     grid = read_grid(source, options.separator)
-    if known := read_export(source, grid, options):
-        return known
-    table = grid if source.form == PARQUET else _from_header(grid, options)
-    layout = options.layout or _layout(grid, table, options)
-    if table is None:
-        table = grid if layout == "onehot" else grid.without_header()
-    reading = _READERS[layout](source, table, options)
+    if known := find_export(grid):
+        export, table = known
+        reading = read_export(source, table, export, options)
+    else:
+        headed = grid if source.form == PARQUET else _from_header(grid, options)
+        layout = options.layout or _layout(grid, headed, options)
+        table = headed or (grid if layout == "onehot" else grid.without_header())
+        reading = _READERS[layout](source, table, options)
     if table.spans[0].first > grid.spans[0].first:
         reading.details.append(f"header on line {table.spans[0].first}")
     return reading

@@ -22,7 +22,7 @@ from boughtwith.miner.files.formats.source import PARQUET, Source
 from boughtwith.miner.files.layouts.evidence import judged, refuse_line_numbers
 from boughtwith.miner.files.layouts.exports import tell_apart
 from boughtwith.miner.files.layouts.lines import line_roles, order_lines
-from boughtwith.miner.files.layouts.list_cells import ListSyntax
+from boughtwith.miner.files.layouts.list_cells import ListSyntax, one_line_each
 from boughtwith.miner.files.layouts.platforms import platform_fields, platform_roles
 from boughtwith.miner.files.nested import Keys, leaves
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
@@ -98,10 +98,8 @@ def read_documents(source: Source, options: FileOptions) -> Reading:
     for name in (*options.attribute_columns, options.customer_column):
         if name not in (None, NO_COLUMN):
             raise InputError(f"arrays of items have no column {name!r}")
-    lines = _decoded(source, pl.List(pl.String), "[").select("row", *_MISFIT, item="line")
-    return Reading(
-        lines.explode("item", empty_as_null=True), "one basket a row", [_FORMAT], faults=_MISFIT
-    )
+    lines = one_line_each(_decoded(source, pl.List(pl.String), "["), item=_DOCUMENT)
+    return Reading(lines.drop("line", "text"), "one basket a row", [_FORMAT], faults=_MISFIT)
 
 
 def _read_order_lines(source: Source, sample: _Sample, options: FileOptions) -> Reading:
@@ -114,7 +112,7 @@ def _read_order_lines(source: Source, sample: _Sample, options: FileOptions) -> 
     judgement = judged(columns, header, cells, options)
     columns = judgement.columns
 
-    found = line_roles(judgement, lambda at: _field(_DOCUMENT, sample.paths[header[at]]))
+    found = line_roles(judgement, header, lambda at: _field(_DOCUMENT, sample.paths[header[at]]))
     late = _add_late_statuses(found, source, sample, options)
     late += _add_late_quantity(found, source, sample, _DOCUMENT, options)
     strict = _read_customer_apart(found, source, sample, columns, header)
@@ -195,13 +193,13 @@ def _read_customer_apart(
 
     Decoding needs one kind of value in every line, but a guest may be `"guest"`, `false` or `[]`.
     """
-    if columns.customer is None or source.columns is not None:
+    if source.columns is not None:
         return columns
-    steps = "".join(
-        f"[{json.dumps(key, ensure_ascii=False)}]" for key in sample.paths[header[columns.customer]]
-    )
-    found["customer"] = pl.col("text").str.json_path_match(f"${steps}").str.replace(r"^[\[{].*", "")
-    return replace(columns, customer=None)
+    for role in found.keys() & {"customer", "buyer"}:
+        path = sample.paths[header[getattr(columns, role)]]
+        steps = "".join(f"[{json.dumps(key, ensure_ascii=False)}]" for key in path)
+        found[role] = pl.col("text").str.json_path_match(f"${steps}").str.replace(r"^[\[{].*", "")
+    return replace(columns, customer=None, buyer=None)
 
 
 def _add_late_statuses(
@@ -285,9 +283,7 @@ def _exploded(source: Source, kind: pl.DataType, array: Keys) -> pl.LazyFrame:
         # Polars would take text that stands in the array's place for one item.
         is_text = pl.col("text").str.contains(rf'"{pl.escape_regex(array[-1])}"\s*:\s*"')
         lines = lines.with_columns(misfit=pl.col("misfit") | is_text)
-    return lines.with_columns(element=_field(_DOCUMENT, array)).explode(
-        "element", empty_as_null=True
-    )
+    return one_line_each(lines, element=_field(_DOCUMENT, array))
 
 
 def _decoded(source: Source, kind: pl.DataType, opening: str) -> pl.LazyFrame:

@@ -13,9 +13,10 @@ import polars as pl
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files import usual_names as usual
 from boughtwith.miner.files.columns import Columns, advice, find, find_all, label, listing, plain
+from boughtwith.miner.files.customer_ids import clean_customer_id
 from boughtwith.miner.files.event_words import are_events, is_other_event
 from boughtwith.miner.files.options import FileOptions
-from boughtwith.miner.files.values import NO_ORDER_ID, says_cancelled, says_unpaid
+from boughtwith.miner.files.values import CLOCK, MIDNIGHT, NO_ORDER_ID, says_cancelled, says_unpaid
 
 Cells = Sequence[list[str]]
 """The first cells of each column."""
@@ -83,7 +84,32 @@ def judged(columns: Columns, header: list[str], cells: Cells, options: FileOptio
     if not options.item_column:
         orders = zip(*(cells[at] for at in columns.order), strict=True)
         refuse_line_numbers(header[item], zip(orders, cells[item], strict=True), spare.get("item"))
-    return Judgement(with_unnamed_roles(columns, header, cells, options), fills_down, spare)
+    columns = with_unnamed_roles(columns, header, cells, options)
+    stores = tuple(at for at in columns.stores if not _is_of_the_line(at, columns, cells))
+    return Judgement(replace(columns, stores=stores), fills_down, spare)
+
+
+def _is_of_the_line(store: int, columns: Columns, cells: Cells) -> bool:
+    """As a warehouse is: it varies where the id and the time of day, or the customer, do not."""
+    facts = (
+        [list(map(clean_customer_id, cells[columns.buyer]))] if columns.buyer is not None else []
+    )
+    if columns.time is not None:
+        facts.append([_if_it_has_clock(cell) for cell in cells[columns.time]])
+    rows = defaultdict[tuple[str, ...], list[int]](list)
+    for row, place in enumerate(cells[store]):
+        if place:
+            rows[tuple(cells[at][row] for at in columns.order)].append(row)
+    is_one_sale = [
+        any(fact[its[0]] and len({fact[row] for row in its}) == 1 for fact in facts)
+        for its in rows.values()
+        if len({cells[store][row] for row in its}) > 1
+    ]
+    return sum(is_one_sale) > 1 and all(is_one_sale)
+
+
+def _if_it_has_clock(time: str) -> str | None:
+    return time if re.search(CLOCK, time) and not re.search(MIDNIGHT, time) else None
 
 
 def with_event(columns: Columns, cells: Cells, options: FileOptions) -> Columns:

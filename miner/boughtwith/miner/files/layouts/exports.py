@@ -21,6 +21,8 @@ from boughtwith.miner.files.exports.profiles import (
 from boughtwith.miner.files.formats.csv import Grid
 from boughtwith.miner.files.formats.csv_rows import TOO_LONG, cell_reader, scan_cells
 from boughtwith.miner.files.formats.source import Source
+from boughtwith.miner.files.layouts.lines import order_ids
+from boughtwith.miner.files.layouts.list_cells import one_line_each
 from boughtwith.miner.files.layouts.platforms import holds_in, zoned
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
 from boughtwith.miner.files.reading import Reading, first_filled, roles
@@ -64,15 +66,12 @@ class _Table:
         )
 
 
-def read_export(source: Source, grid: Grid, options: FileOptions) -> Reading | None:
-    """None unless one of the first rows is the header of a known export."""
+def find_export(grid: Grid) -> tuple[OrderExport, Grid] | None:
+    """The known export whose header is one of the first rows, and the grid from there."""
     for start in grid.starts():
         export = recognise(start.header, ORDER_EXPORTS)
         if export and _is_as_described(export, start):
-            reading = _read(source, start, export, options)
-            if start.spans[0].first > grid.spans[0].first:
-                reading.details.append(f"header on line {start.spans[0].first}")
-            return reading
+            return export, start
     return None
 
 
@@ -88,7 +87,7 @@ def _is_as_described(export: OrderExport, grid: Grid) -> bool:
     )
 
 
-def _read(source: Source, grid: Grid, export: OrderExport, options: FileOptions) -> Reading:
+def read_export(source: Source, grid: Grid, export: OrderExport, options: FileOptions) -> Reading:
     cell = cell_reader(source, grid)
     rows, fields = _with_entries(scan_cells(source, grid), export.lines, grid.header, cell)
     # A field hides a column of its name, such as the buyer's `name`.
@@ -99,9 +98,10 @@ def _read(source: Source, grid: Grid, export: OrderExport, options: FileOptions)
     columns = _columns(table, grid, options)
     found = roles(columns, table.cells.__getitem__)
     found |= _said_by_profile(table, found, options)
-    # Files joined end to end repeat the header.
     key = columns.order[0]
-    found["order"] = pl.when(table.cells[key].ne_missing(table.header[key])).then(found["order"])
+    found["order"] = order_ids(
+        found["order"], table.cells[key], table.header[key], fills_down=export.id_on_first_row
+    )
 
     # A row of totals may have its caption in a cell beyond the header.
     rows = rows.with_columns(pl.col(*TOO_LONG) & first_filled(table.cells[key]).is_not_null())
@@ -170,8 +170,6 @@ def _said_by_profile(
         if table.usable(label):
             found[role] = table.text(label, export.placeholders)
     found["item"] = found.get("item", usual["item"]).str.replace(ESCAPED, "$1")
-    if export.id_on_first_row and "order" in found:
-        found["order"] = found["order"].forward_fill()
     if export.month_first and "time" in found and not options.date_order:
         for year, century in ((r"\d{4}", ""), (r"\d\d", "20")):
             date = rf"^(\d\d?)/(\d\d?)/({year})\b"
@@ -257,7 +255,7 @@ def _with_entries(
         fields = {key: entry.str.extract(f"(?s){form}") for key, form in lines.fields.items()}
     else:
         return rows, {}
-    return rows.with_columns(entry=entries).explode("entry", empty_as_null=True), fields
+    return one_line_each(rows, entry=entries), fields
 
 
 def _has_line(lines: Numbered, header: Sequence[str], number: int) -> bool:

@@ -7,7 +7,7 @@ import polars as pl
 
 from boughtwith.miner.files.columns import assign, customer_in
 from boughtwith.miner.files.formats.csv import Grid
-from boughtwith.miner.files.formats.csv_rows import TOO_LONG, cell, cell_reader, scan_cells
+from boughtwith.miner.files.formats.csv_rows import TOO_LONG, cell_reader, scan_cells
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.layouts.evidence import Judgement, judged
 from boughtwith.miner.files.layouts.list_cells import ListSyntax
@@ -20,10 +20,7 @@ def read(source: Source, table: Grid, options: FileOptions) -> Reading:
     columns = replace(assign(header, options), customer=customer_in(header, options, table.column))
     judgement = judged(columns, header, table.columns(), options)
     columns = judgement.columns
-    found = line_roles(judgement, cell_reader(source, table))
-    # Files joined end to end repeat the header.
-    key = columns.order[0]
-    found["order"] = pl.when(cell(key).ne_missing(header[key])).then(found["order"])
+    found = line_roles(judgement, header, cell_reader(source, table))
     lines = scan_cells(source, table).select("row", *TOO_LONG, **found)
     details = [table.separated, *columns.describe(header)]
     if columns.quantity is None and not options.quantity_column:
@@ -32,11 +29,18 @@ def read(source: Source, table: Grid, options: FileOptions) -> Reading:
     return order_lines(lines, details, judgement, header, options, TOO_LONG)
 
 
-def line_roles(judgement: Judgement, cell: Callable[[int], pl.Expr]) -> dict[str, pl.Expr]:
-    found = roles(judgement.columns, cell)
-    if judgement.fills_down:
-        found["order"] = first_filled(found["order"]).forward_fill()
-    return found
+def line_roles(
+    judgement: Judgement, header: list[str], cell: Callable[[int], pl.Expr]
+) -> dict[str, pl.Expr]:
+    found, key = roles(judgement.columns, cell), judgement.columns.order[0]
+    ids = order_ids(found["order"], cell(key), header[key], fills_down=judgement.fills_down)
+    return found | {"order": ids}
+
+
+def order_ids(ids: pl.Expr, key: pl.Expr, key_name: str, *, fills_down: bool) -> pl.Expr:
+    """Null where the `key` column repeats its name, as files that are joined end to end do."""
+    ids = first_filled(ids).forward_fill() if fills_down else ids
+    return pl.when(key.ne_missing(key_name)).then(ids)
 
 
 def order_lines(

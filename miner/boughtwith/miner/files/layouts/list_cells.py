@@ -26,15 +26,25 @@ _SURE_COUNTS = [
     rf"(?P<item>.*[^\d\s]|.*\d\s)\s*×\s*{_NUMBER}",
     rf"(?P<item>.+?)\s*=\s*{_NUMBER}",
 ]
+_DASHED_COUNTS = [
+    rf"(?P<item>.+?)\s+[-\u2013]\s+{_NUMBER}",
+    rf"{_NUMBER}\s+[-\u2013]\s+(?P<item>.+)",
+]
+"""Sizes are written so too, but are not mostly 1 or 2."""
 _OTHER_COUNTS = [
     rf"{_NUMBER}\s*[xX*](?P<item>\s.+|[^\W\d]{{3}}.*)",
     rf"(?P<item>.+?)(?:\s+[xX]|\s*\*)\s*{_NUMBER}",
     rf"(?P<item>.+?)\s*[(\[](?:[xX×]|(?i:qty|quantity):?)?\s*{_NUMBER}(?:[xX×]| ?pcs?)?[)\]]",
     rf"[(\[]{_NUMBER}[xX×]?[)\]]\s*(?P<item>.+)",
     rf"(?P<item>.+?)(?:[\s-]+(?i:qty|quantity):?|\s*:)\s*{_NUMBER}",
-    rf"{_NUMBER}\s+(?P<item>\D.*)",
+    *_DASHED_COUNTS,
+    rf"{_NUMBER}\s+(?P<item>[^\d\u2013-].*)",
 ]
-_PADDING = {"na", "n/a", "#n/a", "none", "null", "nil", "nat", "missing", "-", "?", ".", "0", "0.0"}
+_PADDING = {
+    *("na", "n/a", "#n/a", "none", "null", "nil", "nat", "missing", "empty", "(empty)", "blank"),
+    *("(blank)", "undefined", "-", "?", ".", "0", "0.0", "-1"),
+}
+_FILLED_ROWS = 3
 _PADDING_WORDS = "|".join(re.escape(word) for word in sorted(_PADDING) if not word[0].isdigit())
 
 
@@ -94,9 +104,9 @@ class ListSyntax:
         if self.label:
             pattern = _LABELLED % pl.escape_regex(self.label)
             values = item.str.extract_all(pattern).list.eval(pl.element().str.extract(pattern, 2))
-            return lines.with_columns(values).explode("item", empty_as_null=True)
+            return one_line_each(lines, item=values)
         if self.mark:
-            lines = lines.with_columns(_split(item, self.mark)).explode("item", empty_as_null=True)
+            lines = one_line_each(lines, item=_split(item, self.mark))
         elif self.is_quoted:
             lines = lines.with_columns(_unquoted(item))
         if self.padding:
@@ -108,6 +118,11 @@ class ListSyntax:
             name = pl.coalesce(_unquoted(parts.field("item")), item)
             lines = lines.with_columns(item=name, quantity=parts.field("quantity"))
         return lines
+
+
+def one_line_each(rows: pl.LazyFrame, **lists: pl.Expr) -> pl.LazyFrame:
+    """A line for each entry of a row's lists. A row without any keeps a line, to be counted."""
+    return rows.with_columns(**lists).explode(*lists, empty_as_null=True)
 
 
 def list_mark(cells: list[str]) -> str | None:
@@ -166,19 +181,37 @@ def _item_label(cells: list[str]) -> str | None:
 
 
 def _padding(baskets: list[list[str]]) -> tuple[str, ...]:
-    """A word for nothing that repeats in a basket, or only ever fills rows up to one length."""
-    words = {item for basket in baskets for item in basket if item.lower() in _PADDING}
+    """A word for nothing that repeats in a basket, ends each, or only fills rows up to one length.
+
+    Any other word must fill several rows, to different lengths, and stand nowhere else.
+    """
     is_even = len(set(map(len, baskets))) == 1 and not any("" in basket for basket in baskets)
 
-    def pads(word: str) -> bool:
-        tails = [basket[basket.index(word) :] for basket in baskets if word in basket]
-        if any(set(tail) - {word, ""} for tail in tails):
-            return sum(tail.count(word) > 1 for tail in tails) > len(tails) / 2
-        if any(tail.count(word) > 1 for tail in tails):
-            return True
-        return is_even and len(baskets[0]) > 1 and not word[0].isdigit()
+    def tails_of(word: str) -> list[list[str]]:
+        return [basket[basket.index(word) :] for basket in baskets if word in basket]
 
-    return tuple(sorted(filter(pads, words)))
+    def pads(word: str) -> bool:
+        tails = tails_of(word)
+        repeats = sum(tail.count(word) > 1 for tail in tails)
+        if any(set(tail) - {word, ""} for tail in tails):
+            return repeats > len(tails) / 2
+        ends_each = len(tails) == len(baskets) > 1
+        return repeats > 0 or (
+            (ends_each or (is_even and len(baskets[0]) > 1)) and not word[0].isdigit()
+        )
+
+    def fills(word: str) -> bool:
+        tails = tails_of(word)
+        lengths = list(map(len, tails))
+        return (
+            all(set(tail) == {word} for tail in tails)
+            and sum(length > 1 for length in lengths) >= _FILLED_ROWS
+            and min(lengths) < max(lengths) < len(baskets[0])
+        )
+
+    words = {item for basket in baskets for item in basket if item.lower() in _PADDING}
+    last = {basket[-1] for basket in baskets if is_even and basket[-2:-1] == basket[-1:]}
+    return tuple(sorted({*filter(pads, words), *filter(fills, last)}))
 
 
 def _count_pattern(items: list[str], patterns: list[str]) -> str | None:
@@ -189,7 +222,10 @@ def _count_pattern(items: list[str], patterns: list[str]) -> str | None:
         names = {match["item"].strip() for match in found}
         if sum(bool(re.match(r"(x )?\d\d? ", name)) for name in names) > len(names) / 2:
             continue  # sizes, as in `2 x 4 timber`
-        has_one = any(float(match["quantity"]) == 1 for match in found)
+        counts = [float(match["quantity"]) for match in found]
+        if pattern in _DASHED_COUNTS and sum(count <= 2 for count in counts) <= len(counts) / 2:
+            continue
+        has_one = 1 in counts
         is_sure = pattern in _SURE_COUNTS
         if len(found) >= 0.9 * len(items) and len(names) > 1 and (is_sure or has_one):
             return pattern

@@ -19,6 +19,7 @@ from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.options import NO_COLUMN, FileOptions
 from boughtwith.miner.files.reading import Reading, roles
 from boughtwith.miner.files.usual_names import CANCELLED, KNOWN, ROW_ID
+from boughtwith.miner.files.values import TOTALS
 
 _YES = ["1", "1.0", "true", "t", "yes", "y", "x"]
 _NO = ["0", "0.0", "false", "f", "no", "n", "", "?", "-", "na", "n/a", "nan", "null"]
@@ -31,7 +32,7 @@ _FACT = re.compile(
     r"|total(items|amount|price|quantity|qty|sales|spend|spent|value)"
 )
 """Names, as `plain` leaves them, of numbers that describe an order."""
-_TOTALS = r"(?i)^\s*((grand|sub)[ -]?)?(totals?|sum|all)\s*:?\s*$"
+_TOTALS = rf"{TOTALS}|^\s*all\s*:?\s*$"
 _FEW_ROWS = 3
 """This many rows are too few to infer a column's type."""
 

@@ -1,6 +1,7 @@
 """The rows of a catalogue file, whether it is a table, a JSON document or JSON Lines."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -12,10 +13,13 @@ from boughtwith.miner.files.exports.products import PRODUCT_EXPORTS
 from boughtwith.miner.files.exports.profiles import recognise
 from boughtwith.miner.files.formats.csv import SEPARATORS, Grid, read_grid
 from boughtwith.miner.files.formats.csv_rows import TOO_LONG, cell_reader, check_quotes, scan_cells
-from boughtwith.miner.files.formats.json import check_syntax, is_json, without_type_wrappers
+from boughtwith.miner.files.formats.json import is_json, parse_line, without_type_wrappers
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.products.columns import knows
+from boughtwith.miner.files.values import TOTALS
+
+_SUM = re.compile(r"(\W|[A-Z]{3})*\d[\d\W]*([A-Z]{3})?")
 
 
 class Row(NamedTuple):
@@ -33,9 +37,8 @@ def read_rows(source: Source, options: FileOptions) -> tuple[str, Iterator[Row]]
         return f"{table.separated} rows", _table_rows(source, table)
     lines = source.scan_lines().with_columns(without_type_wrappers(pl.col("line"))).collect()
     if opening.startswith("{") and lines["line"][0].rstrip().endswith("}") and len(lines) > 1:
-        check_syntax(source)
         return "JSON Lines", (
-            _object(f"line {row}", json.loads(line))
+            _object(f"line {row}", parse_line(row, line))
             for row, line in lines.select("row", "line").iter_rows()
         )
     try:
@@ -77,9 +80,25 @@ def _table_rows(source: Source, table: Grid) -> Iterator[Row]:
     except pl.exceptions.PolarsError:
         check_quotes(source)
         raise
-    for row, too_long, *values in rows.iter_rows():
-        if too_long:
-            raise InputError(f"row {row} {TOO_LONG['too_long']}")
-        texts = tuple(value.strip() if value else "" for value in values)
-        if any(texts) and texts != header:  # Files joined end to end repeat the header.
-            yield Row(f"row {row}", header, texts)
+    if rows["too_long"].any():
+        raise InputError(f"row {rows.filter('too_long')['row'][0]} {TOO_LONG['too_long']}")
+    trimmed = (
+        Row(f"row {row}", header, tuple(value.strip() if value else "" for value in values))
+        for row, _, *values in rows.iter_rows()
+    )
+    # Files joined end to end repeat the header.
+    filled = [row for row in trimmed if any(row.cells) and row.cells != header]
+    for at, row in enumerate(filled):
+        is_sum = at > 0 and _holds_sums(row, filled[at - 1], is_last=at == len(filled) - 1)
+        yield row._replace(cells=("",) * len(header)) if is_sum else row
+
+
+def _holds_sums(row: Row, above: Row, *, is_last: bool) -> bool:
+    """A product may be called Total too. It has words in other cells, or is like its neighbours."""
+    caption, *others = filter(None, row.cells)
+    if not (re.match(TOTALS, caption) and all(map(_SUM.fullmatch, others))):
+        return False
+    lacks_cells = any(
+        theirs and not own for own, theirs in zip(row.cells, above.cells, strict=True)
+    )
+    return lacks_cells or (is_last and bool(others))
