@@ -155,7 +155,7 @@ class OwnedHistories:
         self._lease.run(
             _WRITE,
             [*self._keys, self._store.keys.erased],
-            *(self._last_write, write, *map(len, (histories, orders, chunks, shortened))),
+            *(self._last_write, write, len(histories), len(orders), len(chunks), len(shortened)),
             *chain.from_iterable(chain.from_iterable(hashes)),
             when_full=when_full,
         )
