@@ -133,7 +133,7 @@ def main():
     if not FOLDER.exists():
         print("The mining benchmark needs the public data sets, which are absent.")
         return
-    section("Sparse itemsets", compare_itemsets, SPARSE + OTHER_LENGTHS, each=3, mean=6)
+    section("Sparse itemsets", compare_itemsets, SPARSE + OTHER_LENGTHS, each=3, mean=10)
     section("Dense itemsets", compare_itemsets, DENSE, each=2)
     section(f"Rules at confidence {MIN_CONFIDENCE}", compare_rules, SPARSE, each=6)
 

@@ -48,6 +48,8 @@ SHOPS = {
     "a long tail": (shop(1, 4000, 3000, [1, 2, 3, 5, 9]), 2, 4),
     "many partners that rarely meet": (shop(2, 6000, 150, [4, 5, 6], skew=0), 2, 4),
     "dense": (shop(3, 700, 12, [8, 14]), 20, None),
+    "dense enough for bitsets alone": (shop(5, 700, 14, [8, 14]), 50, None),
+    "baskets longer than four vectors": (shop(6, 60, 150, [3, 120, 200, 260], skew=0), 2, 2),
     "baskets longer than a vector": (shop(4, 90, 200, [15, 16, 17, 33, 50], skew=0.3), 2, 3),
 }
 
@@ -101,6 +103,31 @@ def test_an_automatic_threshold_is_the_lowest_that_fits_the_budget(name, budget_
     assert as_dict(found) == {
         items: count for items, count in every.items() if count >= expected[: len(items)][-1]
     }
+
+
+@pytest.mark.parametrize("min_count", [5, 20])
+def test_a_first_item_with_thousands_of_itemsets_is_shared_among_threads(min_count, pieces):
+    bought = np.random.default_rng(0).random((200, 16)) < 0.9
+    baskets = Baskets.from_lists(np.flatnonzero(row) for row in bought)
+    # Each subset's count, by adding that of the subset with one more item, an item at a time.
+    counts = np.bincount(bought @ (1 << np.arange(16)), minlength=2**16)
+    for bit in range(16):
+        halves = counts.reshape(-1, 2, 1 << bit)
+        halves[:, 0] += halves[:, 1]
+
+    found = frequent_itemsets(baskets, min_count=min_count, max_length=None)
+    bits = 1 << np.array(baskets.ids, int)
+    subsets = np.concatenate([bits[level.items].sum(axis=1) for level in found.levels])
+    assert np.array_equal(np.sort(subsets), np.flatnonzero(counts >= min_count)[1:])
+    assert np.array_equal(found.counts, counts[subsets])
+
+
+@pytest.mark.parametrize("min_count", [1, 10])
+def test_an_item_twice_in_a_basket_is_refused_with_or_without_lines_in_the_index(min_count):
+    items = np.array([0, 1] * 49 + [1, 1])
+    baskets = Baskets(np.arange(0, 101, 2), items, ["tea", "cup"])
+    with pytest.raises(InputError, match="'cup' twice"):
+        frequent_itemsets(baskets, min_count=min_count)
 
 
 def test_the_counts_of_an_automatic_run_repeat_it_even_if_they_emptied_a_level():

@@ -1,3 +1,4 @@
+import multiprocessing
 import threading
 
 import numpy as np
@@ -20,6 +21,24 @@ def test_tasks_run_on_every_core_and_results_keep_their_order():
         return -task
 
     assert in_parallel(work, range(6)) == [0, -1, -2, -3, -4, -5]
+
+
+def _meet():
+    together = threading.Barrier(3, timeout=10)
+    in_parallel(lambda _: together.wait(), range(3))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_gets_threads_of_its_own():
+    _meet()
+    child = multiprocessing.get_context("fork").Process(target=_meet)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+
+
+def test_a_task_may_run_tasks_of_its_own():
+    assert in_parallel(lambda n: sum(in_parallel(abs, range(n))), range(5)) == [0, 0, 1, 3, 6]
 
 
 def test_little_work_stays_on_the_calling_thread():

@@ -4,8 +4,9 @@ Numba's own parallel back ends abort after a fork or when two callers use them a
 """
 
 import os
-import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
@@ -21,6 +22,8 @@ STEPS_PER_TASK = 200_000
 
 _TASKS_PER_CORE = 8
 """Estimates of work are rough, so a thread that is done early needs more to take."""
+_MOST_THREADS = 256
+"""The pool starts one only when none is idle."""
 
 
 def core_count() -> int:
@@ -36,16 +39,20 @@ def share_out(steps: Int64s) -> list[tuple[int, int]]:
     """Cut a list of jobs, given the steps each takes, into ranges of about equal work."""
     done = steps.cumsum()
     total = int(done[-1]) if len(done) else 0
+    if 0 < total < 2 * STEPS_PER_TASK:
+        return [(0, len(steps))]
     tasks = min(total // STEPS_PER_TASK, _TASKS_PER_CORE * core_count())
     cuts = done.searchsorted(np.arange(1, tasks) * (total // max(tasks, 1)), "right")
     return list(pairwise(sorted({0, *cuts.tolist(), len(steps)})))
 
 
 def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-    """`work(task)` for each task, started in order on every core. One task starts no thread.
+    """`work(task)` for each task, started in order on every core. One task needs no thread.
 
     After a failure or Ctrl-C no more are started, and the error is raised once all have ended.
     """
+    if len(tasks) == 1:
+        return [work(tasks[0])]
     waiting = iter(range(len(tasks)))
     results: dict[int, Result] = {}
     failures: list[BaseException] = []
@@ -57,12 +64,17 @@ def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[R
         except BaseException as failure:
             failures.append(failure)
 
-    others = [threading.Thread(target=take_tasks) for _ in range(min(len(tasks), core_count()) - 1)]
-    for thread in others:
-        thread.start()
+    others = [_pool(os.getpid()).submit(take_tasks) for _ in tasks[1 : core_count()]]
     take_tasks()
-    for thread in others:
-        thread.join()
+    for other in others:
+        if not other.cancel():  # One that has not started has nothing left to take.
+            other.result()
     if failures:
         raise failures[0]
     return [results[number] for number in range(len(tasks))]
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """Starting a thread takes as long as a small task. A forked process needs a pool of its own."""
+    return ThreadPoolExecutor(_MOST_THREADS)

@@ -4,74 +4,53 @@ import numpy as np
 
 from boughtwith.miner._runtime.arrays import UInt32s, UInt64s
 from boughtwith.miner._runtime.intrinsics import LANES, copy_lanes, lowest_bit, prefetch
-from boughtwith.miner._runtime.jit import int64, kernel
+from boughtwith.miner._runtime.jit import inner_kernel, int64
 
-SLOTS, COUNTS = range(2)
-"""The rows of `partners`: each partner's rank or slot, and its count."""
+SPARE = 4 * LANES
+"""`gather` may read and write so many entries past the last line."""
+_PREFETCH_AHEAD = 24
 
-_PREFETCH_AHEAD = 16
 
-
-@kernel
-def gather(lines: UInt32s, baskets: UInt32s, item: int, fewest: int, gathered: UInt32s) -> int:
+@inner_kernel
+def gather(
+    lines: UInt32s, starts: UInt32s, some: range, expected: int, item: int, fewest: int, to: UInt32s
+) -> int:
     """Copy each basket's lines up to and including `item`, if they are at least `fewest`.
 
-    `baskets` says where they start in `lines`. Returns the number of lines gathered.
+    `some` of `starts` say where the baskets start in `lines`. Returns the number of lines copied,
+    of which `expected` is a rough guess.
     """
-    size = 0
-    for i in range(len(baskets)):
-        prefetch(lines, baskets[np.uint64(min(i + _PREFETCH_AHEAD, len(baskets) - 1))])
-        start, end = int64(baskets[i]), size
-        before = copy_lanes(lines, start, gathered, end, item)
-        while before == LANES:
-            start += LANES
-            end += LANES
-            before = copy_lanes(lines, start, gathered, end, item)
-        length = end + before + 1 - size
+    size, are_long = 0, expected > (some.stop - some.start) * (LANES + LANES // 4)
+    step = SPARE if are_long else LANES
+    for i in some:
+        # Those past the last are the next call's. One copy usually spans two cache lines.
+        ahead = int64(starts[np.uint64(min(i + _PREFETCH_AHEAD, len(starts) - 1))])
+        prefetch(lines, ahead)
+        prefetch(lines, ahead + LANES - 1)
+        if are_long:
+            for lane in range(2 * LANES, SPARE + 1, LANES):
+                prefetch(lines, ahead + lane - 1)
+        start, length, matches = int64(starts[np.uint64(i)]), -step, np.uint64(0)
+        while not matches:
+            length += step
+            matches = copy_lanes(lines, start + length, to, size + length, item)
+            if are_long:
+                for lane in range(LANES, SPARE, LANES):
+                    at = length + lane
+                    matches |= copy_lanes(lines, start + at, to, size + at, item) << np.uint64(lane)
+        length += lowest_bit(matches) + 1
         size += length * (length >= fewest)
     return size
 
 
-@kernel
-def frequent_partners(
-    lines: UInt32s, item: int, min_count: int, tally: UInt32s, marks: UInt64s, partners: UInt32s
-) -> int:
-    """Count the lines gathered for `item`, and return how many others reach `min_count`.
-
-    They go in order into `partners`. `tally` and `marks` have room for every item, and are all
-    zero before and after.
-    """
-    for at in range(len(lines)):
-        tally[lines[at]] += 1
-    tally[item] = size = 0
-    if len(tally) - item < len(lines):
-        for other in range(np.uint64(item + 1), np.uint64(len(tally))):
-            count = tally[other]
-            partners[SLOTS, np.uint64(size)], partners[COUNTS, np.uint64(size)] = other, count
-            size += count >= min_count
-            tally[other] = 0
-        return size
-    # Most of the tally is untouched, so go by the lines instead.
-    for at in range(len(lines)):
-        partner = lines[at]
-        if tally[partner] >= min_count:
-            marks[partner >> 6] |= 1 << (partner & 63)
-            partners[COUNTS, partner] = tally[partner]
-        tally[partner] = 0
-    size = take_bits(marks, partners[SLOTS])
-    for i in range(size):
-        partners[COUNTS, i] = partners[COUNTS, partners[SLOTS, i]]
-    return size
-
-
-@kernel
-def take_bits(bitset: UInt64s, positions: UInt32s) -> int:
-    """Clear the bits that are set, list their positions in order, and return how many."""
+@inner_kernel
+def take_bits(bitset: UInt64s, first: int, positions: UInt32s) -> int:
+    """Clear the bits, none of which is below `first`, list their positions, and return how many."""
     size = 0
-    for i in range(len(bitset)):
+    for i in range(np.uint64(first >> 6), np.uint64(len(bitset))):
         word = bitset[i]
         while word:
-            positions[size] = 64 * i + lowest_bit(word)
+            positions[np.uint64(size)] = 64 * int64(i) + lowest_bit(word)
             size += 1
             word &= word - np.uint64(1)
             bitset[i] = 0

@@ -1,5 +1,7 @@
 """Running the counting kernels over one level, on every core."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from boughtwith.miner._runtime.arrays import Int32s
@@ -43,7 +45,7 @@ def extend(
 
 def assemble(shorter: Frontier, batches: list[Int32s]) -> Frontier:
     """The next level, from a buffer's batches."""
-    starts = np.cumsum([0, *map(len, batches)]).tolist()
+    starts = list(accumulate(map(len, batches), initial=0))
     items = np.empty((starts[-1], shorter.items.shape[1] + 1), np.int32)
     level = Frontier(items, *(np.empty(len(items), kind) for kind in (np.int32, np.int32, bool)))
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -57,13 +57,13 @@ def frequent_itemsets(
         float(exact(budget_mb, "budget_mb")),
         positive_integer(memory_limit_mb, "memory_limit_mb"),
     )
-    counter = _LocalCounter(baskets) if isinstance(baskets, Baskets) else baskets
+    counter = Blocks(baskets) if isinstance(baskets, Baskets) else baskets
     levels = [_single_items(counter.item_counts.astype(np.int32, copy=False), limits)]
     if max_length != 1 and len(levels[0]):
         limits.check_largest_basket(baskets, max_length)
         counts = levels[0].counts
         frontier = Frontier(levels[0].items, counts, np.zeros_like(counts), counts == len(baskets))
-        with counter.counting(levels[0].items.ravel()) as count_level:
+        with _counting(counter, levels[0]) as count_level:
             while len(levels) != max_length and len(levels[-1]):
                 buffer = limits.buffer_after(levels)
                 count_level(frontier, buffer)
@@ -72,9 +72,12 @@ def frequent_itemsets(
     return Itemsets(baskets, levels, memory_limit_mb)
 
 
-class _LocalCounter(Blocks):
-    def counting(self, codes: Int32s) -> nullcontext[CountLevel]:
-        return nullcontext(partial(extend, self.index(codes)))
+def _counting(
+    counter: Blocks | DistributedBaskets, singles: Level
+) -> AbstractContextManager[CountLevel]:
+    if isinstance(counter, Blocks):
+        return nullcontext(partial(extend, counter.index(singles.items.ravel(), singles.min_count)))
+    return counter.counting(singles.items.ravel())
 
 
 @dataclass(frozen=True)

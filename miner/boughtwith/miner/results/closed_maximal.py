@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from boughtwith.miner._runtime.arrays import Bools, Int32s, Int64s, UInt64s
-from boughtwith.miner._runtime.jit import inner_kernel, int64, kernel
+from boughtwith.miner._runtime.intrinsics import bit_count
+from boughtwith.miner._runtime.jit import int64, kernel
 from boughtwith.miner._runtime.memory import check_fits
 from boughtwith.miner._runtime.threads import in_parallel, share_out
 from boughtwith.miner.baskets.baskets import Baskets
@@ -114,7 +115,7 @@ def _extend(
                 break
             spare = int64(counts[row] - needed[row])
             for at in range(size):
-                spare -= _ones(words[at] & ~bits[other, word_places[at]])
+                spare -= bit_count(words[at] & ~bits[other, word_places[at]])
                 if spare < 0:
                     break
             passed += spare >= 0
@@ -122,13 +123,3 @@ def _extend(
     for item in partners:
         numbers[item] = 0
     return found
-
-
-@inner_kernel
-def _ones(word: np.uint64) -> int:
-    """LLVM turns this loop into one instruction."""
-    ones = 0
-    while word:
-        word &= word - np.uint64(1)
-        ones += 1
-    return ones
