@@ -1,9 +1,12 @@
 """Catalogue files as shops export them and people type them."""
 
+import json
+
 import pytest
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files import FileOptions
+from boughtwith.miner.files.products import rows as product_rows
 from boughtwith.miner.files.products.reader import read_catalog
 
 
@@ -125,3 +128,20 @@ def test_a_row_of_sums_is_no_item_but_a_product_may_be_called_total(read, rows, 
     found = read(f"sku,name,price\n{rows}")
     assert [one["item"] for one in found.updates] == items
     assert ("without an item" in found.report) == ("Total" not in items)
+
+
+def test_a_spreadsheets_error_is_no_price_of_zero(read):
+    found = read("sku,price\ntea,#DIV/0!\ncup,2\n")
+    assert [one["price"] for one in found.updates] == [None, 2]
+    assert "1 unusable cell" in found.report
+
+
+@pytest.mark.parametrize(
+    "text", ["sku,name\na,A\nb,B\nc,C\n", json.dumps([{"sku": one, "name": one} for one in "abc"])]
+)
+def test_a_file_with_too_many_rows_is_refused(read, monkeypatch, text):
+    monkeypatch.setattr(product_rows, "MOST_ROWS", 3)
+    assert len(read(text).updates) == 3
+    monkeypatch.setattr(product_rows, "MOST_ROWS", 2)
+    with pytest.raises(InputError, match="may have 2 rows"):
+        read(text)

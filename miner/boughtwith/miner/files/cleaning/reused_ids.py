@@ -1,8 +1,8 @@
 """Order ids that stand for several orders, as when each till counts from 1 every day.
 
-A visit is an id's lines from one store, with no long pause between them. One order may have
-several, as when it crosses midnight or a line is added later, so it takes many such ids, or a few
-that leave no doubt, to stop a reading.
+A visit is an id's lines from one store, with no long pause between them. Without stores or times,
+it is those of one customer. One order may have several, as when it crosses midnight or a line is
+added later, so it takes many such ids, or a few that leave no doubt, to stop a reading.
 """
 
 from collections.abc import Sequence

@@ -108,8 +108,8 @@ def _readings(cell: object) -> tuple[dict[str, float], str]:
     """The number under each decimal mark that fits it, and the text around it."""
     if _SCIENTIFIC.fullmatch(text := normalize("NFKC", str(cell))):
         return dict.fromkeys(_NUMBERS, float(text.replace(",", "."))), ""
-    if not (found := _AMOUNT.fullmatch(text)) or "-" in found[1] + found[3]:
-        return {}, ""
+    if not (found := _AMOUNT.fullmatch(text)) or {"-", "#"} & {*found[1], *found[3]}:
+        return {}, ""  # such as a range, or #DIV/0!
     digits = re.sub(r"['\u2019\s]", "", found[2]).replace("−", "-")
     numbers = {
         mark: float(digits.replace("," if mark == "." else ".", "").replace(",", "."))

@@ -19,6 +19,8 @@ from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.products.columns import knows
 from boughtwith.miner.files.values import TOTALS
 
+MOST_ROWS = 4_000_000
+"""Twice the items of a catalogue, since exports have further rows for pictures."""
 _SUM = re.compile(r"(\W|[A-Z]{3})*\d[\d\W]*([A-Z]{3})?")
 
 
@@ -35,7 +37,9 @@ def read_rows(source: Source, options: FileOptions) -> tuple[str, Iterator[Row]]
     if not (is_json(source) or opening.removeprefix("[").lstrip().startswith("{")):
         table = _table(source, options)
         return f"{table.separated} rows", _table_rows(source, table)
-    lines = source.scan_lines().with_columns(without_type_wrappers(pl.col("line"))).collect()
+    texts = source.scan_lines().with_columns(without_type_wrappers(pl.col("line")))
+    _check_length(texts.select(pl.col("line").str.count_matches("{", literal=True).sum()))
+    lines = texts.collect()
     if opening.startswith("{") and lines["line"][0].rstrip().endswith("}") and len(lines) > 1:
         return "JSON Lines", (
             _object(f"line {row}", parse_line(row, line))
@@ -50,6 +54,12 @@ def read_rows(source: Source, options: FileOptions) -> tuple[str, Iterator[Row]]
         raise InputError("the JSON is too deep, or holds too long a number") from None
     objects = document if isinstance(document, list) else [document]
     return "JSON", (_object(f"entry {number}", one) for number, one in enumerate(objects, 1))
+
+
+def _check_length(count: pl.LazyFrame) -> None:
+    """Before each row becomes Python objects, which take a hundred times the room."""
+    if count.collect(engine="streaming").item() > MOST_ROWS:
+        raise InputError(f"a file of products may have {MOST_ROWS:,} rows or JSON objects")
 
 
 def _object(place: str, value: object) -> Row:
@@ -76,6 +86,7 @@ def _table_rows(source: Source, table: Grid) -> Iterator[Row]:
     header = tuple(table.header)
     cells = map(cell_reader(source, table), range(len(header)))
     try:
+        _check_length(scan_cells(source, table).select(pl.len()))
         rows = scan_cells(source, table).select("row", *TOO_LONG, *cells).collect()
     except pl.exceptions.PolarsError:
         check_quotes(source)
