@@ -60,7 +60,7 @@ def draw_carts(lists, size, count):
 
 def growing_tables(baskets):
     """Default rules. Each table has a few more orders than the last, and one new product."""
-    mined, lines = None, 0
+    mined, known = None, 0
     for left in reversed(range(RECENT_VERSIONS)):
         offsets = baskets.offsets[: len(baskets) + 1 - left * ORDERS_A_PATCH]
         ids = [*baskets.ids, *(f"new-{number}" for number in range(RECENT_VERSIONS - left))]
@@ -68,9 +68,9 @@ def growing_tables(baskets):
             Baskets(offsets, baskets.items[: offsets[-1]], ids),
             np.zeros(len(offsets) - 1),
         )
-        changes = {"added": part.items[lines:], "removed": part.items[:0]}
+        changes = {"came": np.arange(known, len(part)), "went": np.arange(0)}
         mined = mined and mine_changes(mined, part, times, DEFAULTS, **changes)
-        mined, lines = mined or mine_all(part, times, Recipe(), DEFAULTS), len(part.items)
+        mined, known = mined or mine_all(part, times, Recipe(), DEFAULTS), len(part)
         yield mined
 
 

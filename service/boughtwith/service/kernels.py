@@ -34,9 +34,10 @@ def _run_a_shop(settings: Settings, tag: int | None) -> None:
     window, miner, rng = Window(settings, tag), Miner(settings), random.Random(0)
 
     def order(number: int) -> orders.OrderRow:
-        """Each customer has a favourite item."""
+        """Each customer has a favourite item, and every other order holds the bestseller."""
         buyer = rng.randrange(_CUSTOMERS)
         items = [_ITEMS[buyer % len(_ITEMS)], *rng.sample(_ITEMS, 2)]
+        items += [] if number % 2 else ["bestseller"]
         return orders.listed(str(number), number, items, customer=buyer << TAG_BITS | _TAG)
 
     def sell(numbers: range) -> None:

@@ -52,12 +52,13 @@ def test_every_patched_table_equals_a_full_mining(thresholds, removing, always):
     for turn in range(60):
         item_count = 61 + turn
         added = [basket(300 + turn, item_count)] * rng.randint(0, 3)
-        removed = [window.pop(rng.randrange(len(window))) for _ in range(removing * (turn % 3))]
-        window += added
+        went = rng.sample(range(len(window)), removing * (turn % 3))
+        window = [basket for place, basket in enumerate(window) if place not in went] + added
         baskets, times = as_baskets(window, item_count)
         whole = mine_all(baskets, times, RECIPE, thresholds)
+        came = np.arange(len(window) - len(added), len(window))
         patched = mine_changes(
-            mined, baskets, times, thresholds, added=lines(added), removed=lines(removed)
+            mined, baskets, times, thresholds, came=came, went=np.array(went, int)
         )
         mined = patched or whole
         patches += patched is not None

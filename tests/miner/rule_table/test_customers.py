@@ -56,10 +56,10 @@ def test_an_id_that_all_walk_in_sales_share_is_no_single_buyer():
     baskets, times = as_baskets(orders), np.arange(300.0)
     guests = dict(mined(baskets.with_customers(None)).table.rows())
     before = mined(baskets.take(np.arange(200)))
-    added = baskets.take(np.arange(200, 300)).items
-    after = mine_changes(before, baskets, times, PER_PRODUCT, added=added, removed=added[:0])
+    came = np.arange(200, 300)
+    assert not mine_changes(before, baskets, times, PER_PRODUCT, came=came, went=came[:0])
     assert not before.table.count_rules()
-    assert dict(after.table.rows()) == guests != {}
+    assert dict(mined(baskets).table.rows()) == guests != {}
 
 
 @either_way
@@ -94,10 +94,10 @@ def test_mining_the_changes_gives_a_full_minings_result_when_customers_are_forgo
     before, times = mined(baskets, thresholds), np.arange(600.0)
     for forgotten in ([1], [2, 3], range(21)):
         theirs = np.isin(baskets.customers, forgotten)
-        lines = baskets.take(np.flatnonzero(theirs)).items
+        changed = np.flatnonzero(theirs)
         baskets = baskets.with_customers(baskets.customers * ~theirs)
         whole = mined(baskets, thresholds)
-        patched = mine_changes(before, baskets, times, thresholds, added=lines, removed=lines)
+        patched = mine_changes(before, baskets, times, thresholds, came=changed, went=changed)
         assert patched or thresholds is SHOP_WIDE
         assert stored((patched or whole).table) == stored(whole.table) != stored(before.table)
         before = patched or whole

@@ -1,3 +1,7 @@
+import numpy as np
+
+from boughtwith.miner import Baskets
+from boughtwith.service.reminer.snapshot import Snapshot
 from tests.service.pipeline import DAY, NOW, START, Pipeline, cancel, sale
 
 LONG_AGO = -3_000 * DAY
@@ -47,3 +51,16 @@ def test_the_fingerprint_follows_the_baskets_and_not_their_arrival():
 
     assert fingerprint(first, second) == fingerprint(second, first, second)
     assert fingerprint(first, second) != fingerprint(first, other)
+
+
+def test_the_changes_between_snapshots_are_found_wherever_they_are():
+    def snapshot(digests):
+        baskets = Baskets.from_lists([["a"]] * len(digests))
+        return Snapshot(baskets, np.zeros(len(digests)), np.array(digests), catalog_digest=0)
+
+    older = snapshot(range(100))
+    newer = snapshot([*range(2, 30), 500, *range(31, 60), *range(61, 100), 60, 501])
+    came, went = newer.changes_since(older)
+    assert newer.digests[came].tolist() == [500, 501]
+    assert older.digests[went].tolist() == [0, 1, 30]
+    assert snapshot(range(20, 120)).changes_since(older) is None

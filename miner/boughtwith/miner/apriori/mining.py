@@ -4,41 +4,44 @@ Each product keeps its own best rules (`per_product.py`), unless the thresholds 
 that reach one count (`search.py`, and `splicing.py` for changes).
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from boughtwith.miner._runtime.arrays import Floats, Int32s, Int64s, UInt64s
+from boughtwith.miner._runtime.arrays import Floats, Int32s, Int64s
 from boughtwith.miner._runtime.memory import check_fits
-from boughtwith.miner.apriori.per_product import CLOSEST, NONE, ProductRows, rows_of_products
+from boughtwith.miner.apriori.bestsellers import Tallies
+from boughtwith.miner.apriori.per_product import CLOSEST, Choice, ProductRows
+from boughtwith.miner.apriori.recounting import Recount, Side
 from boughtwith.miner.apriori.search import frequent_itemsets
 from boughtwith.miner.apriori.sharding import DistributedBaskets
 from boughtwith.miner.apriori.splicing import spliced_table
-from boughtwith.miner.baskets.baskets import GUEST, Baskets
-from boughtwith.miner.baskets.customers import customers_of, shared_ids
+from boughtwith.miner.apriori.weighted_tally import NONE
+from boughtwith.miner.baskets.baskets import Baskets
+from boughtwith.miner.baskets.customers import shared_ids
 from boughtwith.miner.rule_table.recipe import Recipe
 from boughtwith.miner.rule_table.rows import WORD
 from boughtwith.miner.rule_table.table import RuleTable
 from boughtwith.miner.rule_table.totals import Totals
-from boughtwith.miner.rule_table.weights import basket_weights
+from boughtwith.miner.rule_table.vocabulary import Vocabulary
 from boughtwith.miner.thresholds import LOWEST_AUTOMATIC_COUNT, Thresholds
 
-_LINES_A_GROUP = 50_000_000
-"""About how many lines one machine is sent for its group of products."""
+_NO_PARTNERS = np.empty((0, CLOSEST), np.int32)
 
 
 @dataclass(frozen=True)
 class Mined:
+    """A table, and what the next re-mine needs in order to count only the changes."""
+
     table: RuleTable
     min_counts: list[int]
-    closest: Int32s | None = None
+    baskets: Baskets | DistributedBaskets
+    times: Floats | None
+    closest: Int32s = field(default_factory=_NO_PARTNERS.view)
     """Each item's closest partners, if each product has kept its own rules."""
-    can_splice: bool = True
-    """Not with customers: one more order of theirs changes every weight in its items' rows."""
     shared_ids: frozenset[int] = frozenset()
-    """The customers whose baskets were taken for guests'."""
+    tallies: Mapping[int, Tallies] = field(default_factory=dict)
 
 
 def mine_all(
@@ -51,11 +54,13 @@ def mine_all(
         options = {name: value for name, value in vars(thresholds).items() if name != "per_product"}
         itemsets = frequent_itemsets(baskets, **options)
         table = RuleTable.from_itemsets(itemsets, recipe, times)
-        can_splice = isinstance(baskets, Baskets) and baskets.customers is None
-        return Mined(table, itemsets.min_counts, can_splice=can_splice)
-    nothing = Mined(RuleTable.empty(), [], np.empty((0, CLOSEST), np.int32))
+        return Mined(table, itemsets.min_counts, baskets, times)
     totals = Totals.of(baskets, times, recipe)
-    return _recounted(nothing, baskets, times, totals, thresholds, np.arange(len(totals.ids)))
+    vocabulary, everything = Vocabulary().updated(totals.ids), np.arange(len(totals.ids))
+    recount = Recount(_choice(vocabulary, thresholds), recipe, shared_ids(baskets))
+    found = recount.in_full(_with_rules(everything, totals), baskets, times)
+    nothing = Mined(RuleTable.empty(), [], baskets, times, shared_ids=recount.shared_ids)
+    return _with_rows(nothing, found, everything, totals, vocabulary, thresholds)
 
 
 def mine_changes(
@@ -64,56 +69,66 @@ def mine_changes(
     times: Floats,
     thresholds: Thresholds,
     *,
-    added: Int32s,
-    removed: Int32s,
+    came: Int64s,
+    went: Int64s,
 ) -> Mined | None:
-    """`added` and `removed` are the lines of the baskets that came and went since `before`.
+    """`came` has the positions of the new baskets, and `went` those of `before`'s that are gone.
     A basket whose customer has changed counts as both.
 
     Returns None if a shop-wide count may have moved, or too much has changed: use `mine_all` then.
     """
-    if not (thresholds.per_product or (before.can_splice and baskets.customers is None)):
-        return None
-    totals = Totals.of(baskets, times, before.table.totals.recipe)
-    changed = np.union1d(added, removed).astype(np.int64)
+    assert isinstance(before.baskets, Baskets)
+    old, new = Side(before.baskets, before.times, went), Side(baskets, times, came)
+    changed = np.union1d(*(it.baskets.take(it.changed).items for it in (old, new))).astype(np.int64)
+    recipe = before.table.totals.recipe
     if thresholds.per_product:
-        return _recounted(before, baskets, times, totals, thresholds, changed)
+        if shared_ids(baskets) != before.shared_ids:
+            return None
+        totals = Totals.of(baskets, times, recipe)
+        vocabulary = before.table.vocabulary.updated(totals.ids)
+        recount = Recount(_choice(vocabulary, thresholds), recipe, before.shared_ids)
+        found, tallies = recount.of_changes(_with_rules(changed, totals), old, new, before.tallies)
+        for product in set(before.tallies).difference(changed.tolist()):
+            tallies[product] = before.tallies[product]
+        now = replace(before, baskets=baskets, times=times, tallies=tallies)
+        return _with_rows(now, found, changed, totals, vocabulary, thresholds)
+
+    # One more order of a customer's changes every weight in its items' rows.
+    if baskets.customers is not None or before.baskets.customers is not None:
+        return None
     # The budget has raised a count, and with fewer baskets a lower one might fit.
     if (
         not (thresholds.min_count or thresholds.min_support)
-        and len(removed)
+        and len(went)
         and before.min_counts[-1] > LOWEST_AUTOMATIC_COUNT
     ):
         return None
-    found = spliced_table(
+    totals = Totals.of(baskets, times, recipe)
+    spliced = spliced_table(
         before.table, before.min_counts, baskets, times, totals, thresholds, changed
     )
-    return Mined(*found) if found else None
+    return Mined(*spliced, baskets, times) if spliced else None
 
 
-def _recounted(
+def _choice(vocabulary: Vocabulary, thresholds: Thresholds) -> Choice:
+    closest = CLOSEST if thresholds.max_length > 2 else 0
+    return Choice(vocabulary.by_text, vocabulary.text_ranks(), closest)
+
+
+def _with_rules(products: Int64s, totals: Totals) -> Int64s:
+    """Those that are in enough baskets to have any."""
+    return products[totals.item_counts[products] >= LOWEST_AUTOMATIC_COUNT]
+
+
+def _with_rows(
     before: Mined,
-    baskets: Baskets | DistributedBaskets,
-    times: Floats | None,
-    totals: Totals,
-    thresholds: Thresholds,
+    found: ProductRows,
     changed: Int64s,
+    totals: Totals,
+    vocabulary: Vocabulary,
+    thresholds: Thresholds,
 ) -> Mined:
     """Replace the changed products' rows."""
-    assert before.closest is not None
-    vocabulary = before.table.vocabulary.updated(totals.ids)
-    if (shared := shared_ids(baskets)) != before.shared_ids:
-        changed = np.arange(len(totals.ids))
-    products = changed[totals.item_counts[changed] >= LOWEST_AUTOMATIC_COUNT]
-    job = _Job(products, vocabulary.by_text, totals.recipe, thresholds.max_length > 2, shared)
-    if isinstance(baskets, Baskets):
-        found = job.mine(0, [piece for _, piece in job.split(baskets, times)])
-    else:
-        sizes = np.arange(len(baskets.size_counts), dtype=float)
-        groups = max(baskets.parallelism, int(baskets.size_counts @ sizes**2) // _LINES_A_GROUP)
-        job = job._replace(groups=groups)
-        found = ProductRows.join(baskets.in_groups(job.split, job.mine, groups))
-
     closest = np.full((len(totals.ids), CLOSEST), NONE, np.int32)
     closest[: len(before.closest)] = before.closest
     formerly = closest[changed]
@@ -133,40 +148,5 @@ def _recounted(
     size = 2 * WORD.itemsize * table.count_rules()
     check_fits(size, thresholds.memory_limit_mb, "the rule table", "lower the maximum length")
     min_counts = [LOWEST_AUTOMATIC_COUNT] * thresholds.max_length
-    table = table.assessed(baskets.size_counts, min_counts)
-    return Mined(table, min_counts, closest, shared_ids=shared)
-
-
-class _Piece(NamedTuple):
-    sizes: Int64s
-    items: Int32s
-    weights: Int64s
-    customers: UInt64s
-
-
-class _Job(NamedTuple):
-    """Products are mined in groups, each from the baskets that hold any of its products."""
-
-    products: Int64s
-    by_text: Int32s
-    recipe: Recipe
-    with_triples: bool
-    shared_ids: frozenset[int]
-    groups: int = 1
-
-    def split(self, baskets: Baskets, times: Floats | None) -> Iterator[tuple[int, _Piece]]:
-        sizes = np.diff(baskets.offsets)
-        for group in range(self.groups):
-            held = baskets.holding(self.products[group :: self.groups])
-            its_times = held.astype(float) if times is None else times[held]
-            weights = basket_weights(sizes[held], its_times, self.recipe)
-            part = baskets.take(held)
-            customers = customers_of(part).copy()
-            customers[np.isin(customers, np.array(list(self.shared_ids), np.uint64))] = GUEST
-            yield group, _Piece(sizes[held], part.items, weights, customers)
-
-    def mine(self, group: int, pieces: list[_Piece]) -> ProductRows:
-        sizes, items, weights, customers = map(np.concatenate, zip(*pieces, strict=True))
-        baskets = Baskets(np.append(0, sizes.cumsum()), items, [""] * len(self.by_text), customers)
-        products = self.products[group :: self.groups].copy()
-        return rows_of_products(baskets, weights, self.by_text, products, self.with_triples)
+    table = table.assessed(before.baskets.size_counts, min_counts)
+    return replace(before, table=table, min_counts=min_counts, closest=closest)

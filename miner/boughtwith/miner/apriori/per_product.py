@@ -5,22 +5,30 @@ others. Here a product keeps its strongest partners, and only its closest are ex
 Counts are exact, and a product's rows depend only on the baskets that hold it.
 """
 
-import math
-from functools import partial
+import threading
 from typing import NamedTuple
 
 import numpy as np
 
-from boughtwith.miner._runtime.arrays import Int32s, Int64s, UInt64s
+from boughtwith.miner._runtime.arrays import Int32s, Int64s
 from boughtwith.miner._runtime.heap import replace_top
-from boughtwith.miner._runtime.jit import inner_kernel, int64, kernel
+from boughtwith.miner._runtime.jit import int64, kernel
 from boughtwith.miner._runtime.threads import in_parallel, share_out
-from boughtwith.miner.baskets.baskets import Baskets
-from boughtwith.miner.baskets.inverted_index import inverted_index
+from boughtwith.miner.apriori.weighted_tally import (
+    BUYERS,
+    COUNT,
+    ITEM,
+    NONE,
+    RECENT,
+    WEIGHT,
+    Scratch,
+    Shop,
+    needed_count,
+    new_scratch,
+    tally,
+)
 from boughtwith.miner.rule_table.rows import consequents_at, row_size, weights_at
-from boughtwith.miner.rule_table.voices import by_buyer, end_of_buyer, voiced
 from boughtwith.miner.rule_table.weights import WEIGHT_UNIT
-from boughtwith.miner.thresholds import LOWEST_AUTOMATIC_COUNT
 
 PARTNERS = 200
 """The rules that a product keeps."""
@@ -28,13 +36,10 @@ CLOSEST = 10
 """With this many of its partners it also forms an antecedent of two items."""
 PARTNERS_OF_PAIRS = 20
 """The rules that such an antecedent keeps."""
-NONE = -1
-_WELL_KNOWN = 100
-_HIGHEST_NEEDED_COUNT = 10
 _MOST_WORDS = 6 + 4 * PARTNERS + CLOSEST * (5 + 2 * PARTNERS_OF_PAIRS)
 _RECENT_BONUS = 8
 """In choosing partners, recent weights count extra, so that a new habit makes the cut."""
-_RANKS = 2**32 - 1
+_LOW_BITS = 2**32 - 1
 
 
 class ProductRows(NamedTuple):
@@ -53,181 +58,150 @@ class ProductRows(NamedTuple):
         return cls(*map(np.concatenate, zip(*moved, strict=True)))
 
 
-class _Shop(NamedTuple):
-    offsets: Int64s
-    items: Int32s
-    weights: Int64s
-    customers: UInt64s
-    text_ranks: Int32s
+class Choice(NamedTuple):
+    """How a row's rules are chosen from its tally."""
+
     by_text: Int32s
+    text_ranks: Int32s
+    """Ties go by the items' text."""
+    closest: int
+    """How many partners form pairs: `CLOSEST`, or 0 if rules may have only two items."""
 
 
-def rows_of_products(
-    baskets: Baskets, weights: Int64s, by_text: Int32s, products: Int64s, with_triples: bool
-) -> ProductRows:
-    """The baskets must include all that hold these products. `by_text` breaks ties."""
-    text_ranks = np.empty_like(by_text)
-    text_ranks[by_text] = np.arange(len(by_text))
-    baskets, weights, customers = by_buyer(baskets, weights)
-    shop = _Shop(baskets.offsets, baskets.items, weights, customers, text_ranks, by_text)
-    starts, postings = inverted_index(baskets.offsets, baskets.items, len(by_text))
-    steps = np.diff(starts)[products] * (3 * len(baskets.items) // max(1, len(baskets)))
+def rows_of_products(shop: Shop, products: Int64s, choice: Choice) -> ProductRows:
+    """The shop must include all the baskets that hold these products."""
+    steps = np.diff(shop.starts)[products] * (3 * len(shop.items) // max(1, len(shop.weights)))
     tasks = [products[start:end] for start, end in share_out(steps)] or [products]
-    mine = partial(_mine, shop, starts, postings, with_triples)
-    return ProductRows.join([ProductRows(*found) for found in in_parallel(mine, tasks)])
+    thread = threading.local()
 
+    def mine(task: Int64s) -> ProductRows:
+        if not hasattr(thread, "scratch"):
+            thread.scratch = new_scratch(shop)
+        return ProductRows(task, *_mine(shop, task, choice, thread.scratch))
 
-@inner_kernel
-def needed_count(buyers: int) -> int:
-    """Buyers for a rule: more if its antecedent has many, so that a few can't make one up."""
-    if buyers < _WELL_KNOWN:
-        return LOWEST_AUTOMATIC_COUNT
-    return min(int(math.sqrt(buyers) / 2), _HIGHEST_NEEDED_COUNT)
+    return ProductRows.join(in_parallel(mine, tasks))
 
 
 @kernel
 def _mine(
-    shop: _Shop, starts: Int64s, postings: Int32s, with_triples: bool, products: Int64s
-) -> tuple[Int64s, Int32s, Int32s, Int64s]:
+    shop: Shop, products: Int64s, choice: Choice, scratch: Scratch
+) -> tuple[Int32s, Int32s, Int64s]:
     # Memory that is never written to costs nothing.
     words = np.empty(len(products) * _MOST_WORDS, np.int32)
     rows = np.empty(len(products) * (1 + CLOSEST), np.int64)
-    closest = np.full((len(products), CLOSEST), NONE, np.int32)
-    sums, seen = np.zeros((len(starts), 3), np.int64), np.empty(len(starts), np.int64)
-    repeats = np.zeros((len(starts), 2), np.int32)
-    places = np.zeros(len(starts), np.int32)
-    strongest = np.empty(CLOSEST, np.int64)
+    closest = np.empty((len(products), CLOSEST), np.int32)
     end = row_count = int64(0)
     for number, product in enumerate(products):
-        own = postings[starts[product] : starts[product + 1]]
-        words[end], words[end + 1] = 1, product
-        found = _write_row(shop, own, int64(PARTNERS), words, end, sums, repeats, seen, strongest)
-        if not found:
-            continue
-        rows[row_count] = end
-        row_count, end = row_count + 1, end + row_size(1, found)
-
-        if not with_triples:
-            continue
-        partners = strongest[:found].copy()
-        shared, sizes = _shared_baskets(shop, own, partners, places)
-        for place, partner in enumerate(partners):
-            closest[number, place] = partner
-            words[end] = 2
-            words[end + 1], words[end + 2] = min(product, partner), max(product, partner)
-            both = shared[place * len(own) :][: sizes[place]]
-            found = _write_row(
-                shop, both, int64(PARTNERS_OF_PAIRS), words, end, sums, repeats, seen, strongest
-            )
-            if found:
+        own = shop.postings[shop.starts[product] : shop.starts[product + 1]]
+        lines = tally(shop, own, 0, scratch)
+        row, partners = row_of(lines, product, NONE, choice)
+        shared, sizes = _shared_baskets(shop, own, partners, scratch.repeats)
+        for place in range(CLOSEST):
+            closest[number, place] = partners[place] if place < len(partners) else NONE
+        for place in range(-1, len(partners)):
+            if place >= 0:
+                lines = tally(shop, shared[place * len(own) :][: sizes[place]], 0, scratch)
+                row, _ = row_of(lines, product, partners[place], choice)
+            if len(row):
                 rows[row_count] = end
-                row_count, end = row_count + 1, end + row_size(2, found)
-    return products, closest, words[:end].copy(), rows[:row_count].copy()
+                row_count += 1
+            for word in row:
+                words[end] = word
+                end += 1
+    return closest, words[:end], rows[:row_count]
 
 
 @kernel
 def _shared_baskets(
-    shop: _Shop, own: Int32s, partners: Int64s, places: Int32s
+    shop: Shop, own: Int32s, partners: Int64s, places: Int32s
 ) -> tuple[Int32s, Int64s]:
-    """For each partner, a stretch as long as `own` that starts with the baskets that hold it."""
-    shared, sizes = np.empty(len(partners) * len(own), np.int32), np.zeros(len(partners), np.int64)
+    """For each partner, a stretch as long as `own` that starts with the baskets that hold it.
+
+    `places` is zero for every item, before and after.
+    """
+    offsets, items = shop.offsets, shop.items
+    shared, sizes = np.empty(len(partners) * len(own), np.int32), np.empty_like(partners)
     for place, partner in enumerate(partners):
-        places[partner] = place + 1
+        places[partner, 0], sizes[place] = place + 1, 0
+    if not len(partners):
+        return shared, sizes
     for basket in own:
-        for item in shop.items[shop.offsets[basket] : shop.offsets[basket + 1]]:
-            place = places[np.uint32(item)]
+        for at in range(offsets[basket], offsets[basket + 1]):
+            place = places[np.uint32(items[np.uint64(at)]), 0]
             if place:
                 shared[(place - 1) * len(own) + sizes[place - 1]] = basket
                 sizes[place - 1] = sizes[place - 1] + 1
     for partner in partners:
-        places[partner] = 0
+        places[partner, 0] = 0
     return shared, sizes
 
 
 @kernel
-def _write_row(
-    shop: _Shop,
-    baskets: Int32s,
-    most: int,
-    words: Int32s,
-    row: int,
-    sums: Int64s,
-    repeats: Int32s,
-    seen: Int64s,
-    strongest: Int64s,
-) -> int:
-    """Complete a row whose antecedent is written and is in these baskets. Returns its rule count.
+def row_of(lines: Int64s, product: int, partner: int, choice: Choice) -> tuple[Int32s, Int64s]:
+    """A tally's row, which is empty if it has no rule, and its closest consequents.
 
-    The first consequents by weight go into `strongest`. A rule needs enough buyers, which are its
-    baskets less their repeats. `sums` and `repeats` are all zero between calls.
+    The antecedent is the product with the partner, or alone if that is NONE.
     """
-    count_of, weight_of, recent_of = sums[:, 0], sums[:, 1], sums[:, 2]
-    repeats_of, last_buyer_of = repeats[:, 0], repeats[:, 1]
-    seen_count = buyers = plain_weight = plain_recent = start = int64(0)
-    while start < len(baskets):
-        end = end_of_buyer(shop.customers, baskets, start)
-        buyers += 1
-        for place in range(start, end):
-            basket = baskets[place]
-            weight, recent = shop.weights[basket, 0], shop.weights[basket, 1]
-            plain_weight, plain_recent = plain_weight + weight, plain_recent + recent
-            weight, recent = voiced(weight, end - start), voiced(recent, end - start)
-            for at in range(shop.offsets[basket], shop.offsets[basket + 1]):
-                item = np.uint32(shop.items[np.uint64(at)])
-                seen[np.uint64(seen_count)] = item
-                seen_count += count_of[item] == 0
-                count_of[item] += 1
-                weight_of[item] += weight
-                recent_of[item] += recent
-            if end - start > 1:
-                for at in range(shop.offsets[basket], shop.offsets[basket + 1]):
-                    item = np.uint32(shop.items[np.uint64(at)])
-                    repeats_of[item] += last_buyer_of[item] == buyers
-                    last_buyer_of[item] = buyers
-        start = end
-    scale = plain_weight / weight_of[words[row + 1]] / WEIGHT_UNIT
-    recent_scale = plain_recent / max(recent_of[words[row + 1]], 1) / WEIGHT_UNIT
-    length = words[row]
-    for at in range(row + 1, row + 1 + length):
-        count_of[words[at]] = 0
-
     # A key orders by weight and then by text, since positive floats are in the order of their bits.
-    keys, passed, needed = np.empty(seen_count, np.int64), 0, needed_count(buyers)
-    for item in seen[:seen_count]:
-        if count_of[item] - repeats_of[item] >= needed:
-            strength = np.float32(weight_of[item] + _RECENT_BONUS * float(recent_of[item]))
+    keys, own, needed = np.empty(len(lines), np.int64), 0, needed_count(lines[0, BUYERS])
+    for line in range(len(lines)):
+        item, keys[line] = lines[line, ITEM], NONE
+        if item == product:
+            own = line
+        elif line and item != partner and lines[line, BUYERS] >= needed:
+            strength = np.float32(lines[line, WEIGHT] + _RECENT_BONUS * float(lines[line, RECENT]))
             bits = np.int64(strength.view(np.int32))
-            keys[passed] = bits << 32 | (_RANKS - shop.text_ranks[item])
-            passed += 1
-    kept = _largest(keys[:passed], most)
-    for place, key in enumerate(kept):
-        kept[place] = shop.by_text[_RANKS - (key & _RANKS)]
-        if place < len(strongest):
-            strongest[place] = kept[place]
+            keys[line] = bits << 32 | (_LOW_BITS - choice.text_ranks[item])
+    length = 1 if partner == NONE else 2
+    best = _largest(keys, PARTNERS if length == 1 else PARTNERS_OF_PAIRS)
+    rules = len(best)
+    closest = np.empty(min(rules, choice.closest), np.int64)
+    for place in range(len(closest)):
+        closest[place] = choice.by_text[_LOW_BITS - (best[place] & _LOW_BITS)]
+    row = np.empty(row_size(length, rules) if rules else 0, np.int32)
+    if not rules:
+        return row, closest
 
-    words[row + length + 1], words[row + length + 2] = len(baskets), len(kept)
-    first, rules = consequents_at(words, row)
-    weights, first_weight = words.view(np.float32), weights_at(words, row)
+    row[0], row[1] = length, product
+    if length == 2:
+        row[1], row[2] = min(product, partner), max(product, partner)
+    row[length + 1], row[length + 2] = lines[0, COUNT], rules
+    first, weights, first_weight = (
+        consequents_at(row, 0)[0],
+        row.view(np.float32),
+        weights_at(row, 0),
+    )
     if length == 1:
-        weights[first_weight] = plain_weight / WEIGHT_UNIT
-        weights[first_weight + 1 + rules] = plain_recent / WEIGHT_UNIT
-    for place, item in enumerate(_largest(kept, rules)[::-1]):
-        words[first + place], words[first + rules + place] = item, count_of[item]
+        weights[first_weight] = lines[0, WEIGHT] / WEIGHT_UNIT
+        weights[first_weight + 1 + rules] = lines[0, RECENT] / WEIGHT_UNIT
+    scale = lines[0, WEIGHT] / lines[own, WEIGHT] / WEIGHT_UNIT
+    recent_scale = lines[0, RECENT] / max(lines[own, RECENT], 1) / WEIGHT_UNIT
+
+    # The rules are written in the order of their codes.
+    least, found = best[-1], 0
+    for line in range(len(lines)):
+        if keys[line] >= least:
+            best[found] = lines[line, ITEM] << 32 | line
+            found += 1
+    by_code = _largest(best, rules)
+    for place in range(rules):
+        line = by_code[rules - 1 - place] & _LOW_BITS
+        row[first + place], row[first + rules + place] = lines[line, ITEM], lines[line, COUNT]
         if length == 1:
-            weights[first_weight + 1 + place] = weight_of[item] * scale
-            weights[first_weight + 2 + rules + place] = recent_of[item] * recent_scale
-    for item in seen[:seen_count]:
-        count_of[item] = weight_of[item] = recent_of[item] = 0
-        repeats_of[item] = last_buyer_of[item] = 0
-    return rules
+            weights[first_weight + 1 + place] = lines[line, WEIGHT] * scale
+            weights[first_weight + 2 + rules + place] = lines[line, RECENT] * recent_scale
+    return row, closest
 
 
 @kernel
 def _largest(keys: Int64s, most: int) -> Int64s:
-    """The largest keys, in descending order, by a heap that has the least of them on top."""
-    heap = np.full(min(most, len(keys)), -1, np.int64)
+    """The largest keys but NONE, in descending order, by a heap that has the least on top."""
+    size = int64(0)
     for key in keys:
-        if key > heap[0]:
+        size += key != NONE
+    heap = np.full(min(most, size), NONE, np.int64)
+    for key in keys:
+        if key != NONE and key > heap[0]:
             replace_top(heap, len(heap), key)
     for size in range(len(heap) - 1, 0, -1):
         last, heap[size] = heap[size], heap[0]

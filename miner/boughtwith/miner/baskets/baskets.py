@@ -83,8 +83,9 @@ class Baskets:
         starts = self.offsets[positions]
         sizes = self.offsets[positions + 1] - starts
         offsets = np.concatenate(([0], sizes.cumsum()))
-        lines = np.repeat(starts - offsets[:-1], sizes)
-        lines += np.arange(len(lines))
+        kind = np.int32 if max(len(self.items), offsets[-1]) < 2**31 else np.int64
+        lines = np.repeat((starts - offsets[:-1]).astype(kind), sizes)
+        lines += np.arange(len(lines), dtype=kind)
         return type(self)(offsets, self.items[lines], self.ids, self.customers_at(positions))
 
     def customers_at(self, positions: Int64s) -> UInt64s | None:
@@ -92,12 +93,6 @@ class Baskets:
 
     def with_customers(self, customers: UInt64s | None) -> Self:
         return type(self)(self.offsets, self.items, self.ids, customers)
-
-    def holding(self, codes: Int64s) -> Int64s:
-        """The positions of the baskets that hold any of these items."""
-        is_wanted = np.zeros(len(self.ids), bool)
-        is_wanted[codes] = True
-        return np.flatnonzero(np.logical_or.reduceat(is_wanted.take(self.items), self.offsets[:-1]))
 
     def sample(self, size: int | float, seed: int = 0) -> Self:
         """Random baskets in their present order, none twice, and the same for the same seed.

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boughtwith.miner._runtime.arrays import Bools, Floats, Int32s
+from boughtwith.miner._runtime.arrays import Bools, Floats, Int32s, Int64s
+from boughtwith.miner._runtime.jit import kernel
 from boughtwith.miner.baskets.baskets import GUEST, Baskets
 from boughtwith.miner.baskets.customers import customers_of, joined, lots
 from boughtwith.miner.baskets.distributed import PartitionedBaskets, sum_over_parts
@@ -64,7 +65,8 @@ def learn_habits(baskets: Baskets | PartitionedBaskets, counts: Int32s) -> Habit
     buyers, repeats, by_chance = _repeats(joined(sum_over_parts(baskets, None, sample)), counts)
     if not (all_buyers := buyers.sum()):
         return None
-    all_repeats, all_by_chance = math.fsum(repeats.data), math.fsum(by_chance.data)
+    # Sorted, so that the rounding can't depend on item codes.
+    all_repeats, all_by_chance = np.sort(repeats).sum(), np.sort(by_chance).sum()
     excess = all_repeats - _MARGIN * all_by_chance - _STANDARD_ERRORS * math.sqrt(all_by_chance)
     strength = excess / all_repeats if excess > 0 else 0.0
     usual_rate = (all_repeats + _FIRST_GUESS * _PRIOR_BUYERS) / (all_buyers + _PRIOR_BUYERS)
@@ -97,20 +99,37 @@ def _sample(stride: int, baskets: Baskets, _: Floats | None) -> list[Baskets]:
 
 def _repeats(baskets: Baskets, counts: Int32s) -> Floats:
     """Rows by item: its buyers with several orders, and the sums of their rates and chances."""
-    _, buyer_of, orders_of = np.unique(
-        customers_of(baskets), return_inverse=True, return_counts=True
-    )
-    returning = np.flatnonzero(orders_of[buyer_of] > 1)
-    if not len(returning):
-        return np.zeros((3, len(counts)))
-    baskets = baskets.take(returning)
-    purchases = buyer_of[returning].repeat(np.diff(baskets.offsets)) * len(counts) + baskets.items
-    purchases, times = np.unique(purchases, return_counts=True)
-    buyers, items = np.divmod(purchases, len(counts))
-    orders = orders_of[buyers]
+    customers = customers_of(baskets)
+    order = customers.argsort()
+    _, orders = np.unique(customers, return_counts=True)
+    sums = np.zeros((len(counts), 3))
+    if len(returning := order[np.repeat(orders > 1, orders)]):
+        # Regulars may fill larger baskets than guests do.
+        size = np.diff(baskets.offsets)[returning].mean()
+        shares = (counts * (size / counts.sum())).clip(max=1)
+        ends = orders[orders > 1].cumsum()
+        _add_repeats(baskets.offsets, baskets.items, returning, ends, shares, sums)
+    return sums.T
 
-    # Regulars may fill larger baskets than guests do.
-    shares = (counts * (len(baskets.items) / len(baskets) / counts.sum())).clip(max=1)[items]
-    expected_times = orders * shares / (1 - (1 - shares) ** orders)
-    terms = np.ones(len(items)), (times - 1) / (orders - 1), (expected_times - 1) / (orders - 1)
-    return np.array([np.bincount(items, term.clip(min=0), len(counts)) for term in terms])
+
+@kernel
+def _add_repeats(
+    offsets: Int64s, items: Int32s, baskets: Int64s, ends: Int64s, shares: Floats, sums: Floats
+) -> None:
+    """`baskets` has one buyer's after another, and `ends` says where each buyer's end."""
+    times, start = np.zeros(len(shares), np.int32), 0
+    for end in ends:
+        orders = end - start
+        for basket in baskets[start:end]:
+            for at in range(offsets[basket], offsets[basket + 1]):
+                times[items[at]] += 1
+        for basket in baskets[start:end]:
+            for at in range(offsets[basket], offsets[basket + 1]):
+                item = items[at]
+                if times[item]:
+                    expected_times = orders * shares[item] / (1 - (1 - shares[item]) ** orders)
+                    sums[item, 0] += 1
+                    sums[item, 1] += (times[item] - 1) / (orders - 1)
+                    sums[item, 2] += max(0, expected_times - 1) / (orders - 1)
+                    times[item] = 0
+        start = end

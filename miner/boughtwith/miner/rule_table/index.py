@@ -97,8 +97,6 @@ def compare_rows(
             absent[absent_count] = row
             absent_count += 1
             continue
-        if other == row and words.ctypes.data == other_words.ctypes.data:
-            continue  # A patched table shares the rows that it kept.
         for at in range(size_of(words, row)):  # Rows of unequal size differ by the word n.
             if words[row + at] != other_words[other + at]:
                 different[different_count] = row

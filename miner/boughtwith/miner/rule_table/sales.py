@@ -4,7 +4,7 @@ Both are measured against the shop's own orders, so a quiet month for the shop c
 Bulk orders are left out of the trends, or a few of them would outweigh everyone else's.
 """
 
-import math
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -76,24 +76,26 @@ def recent_sales(
     newest = sum_over_parts(baskets, times, partial(_usual_times, usual_size), _newest)
     newest = np.sort(_newest(newest))
     half_lives = np.array(_HALF_LIVES) * min(len(baskets), 2 * _TREND_BASKETS)
-    sums = sum_over_parts(baskets, times, partial(_sums, newest, half_lives, usual_size))
-    recent, by_pause, in_bulk = sums[: len(_HALF_LIVES)], sums[len(_HALF_LIVES) : -1], sums[-1, :-1]
+    pauses = _pauses_by_calendar(newest)
+    sums = sum_over_parts(baskets, times, partial(_sums, newest, half_lives, pauses, usual_size))
 
-    trends = np.array([_trend(row[:-1] / _ONE, counts - in_bulk) for row in recent])
+    trends = np.array([_trend(recent, counts - sums.in_bulk) for recent in sums.recent.T])
     trends = (trends / TREND_UNIT).round().clip(-127, 127)
 
-    within = by_pause.cumsum(axis=0)[:-1]
-    shares_before = 1 - within[:, -1:] / len(baskets)
-    stopped = (within[:, :-1] == 0) & (shares_before**counts < _CHANCE_OF_A_PAUSE)
-    return Sales(trends.astype(np.int8), stopped.any(axis=0), 2 * in_bulk > counts)
+    # For each item, the share of the shop's orders that came before its longest pause began.
+    pause = pauses.searchsorted(sums.least_ages, "right")
+    shares_before = np.append(1, 1 - sums.within_pauses / len(baskets))[pause]
+    stopped = shares_before**counts < _CHANCE_OF_A_PAUSE
+    return Sales(trends.astype(np.int8), stopped, 2 * sums.in_bulk > counts)
 
 
-def _trend(recent: Floats, counts: Int64s) -> Floats:
+def _trend(weights: Int64s, counts: Int64s) -> Floats:
     """Shrunk by empirical Bayes: to nothing in a shop whose sales vary no more than by chance."""
-    total = math.fsum(recent.data)
+    recent, total = weights / _ONE, weights.sum() / _ONE
     expected, is_sold = counts * (total / max(1, counts.sum())), counts > 0
     # By chance, a sum of weights that halve has a variance of half its mean.
-    excess = math.fsum(((recent - expected)[is_sold] ** 2 / expected[is_sold] - 1 / 2).data)
+    excesses = (recent - expected)[is_sold] ** 2 / expected[is_sold] - 1 / 2
+    excess = np.sort(excesses).sum()  # Sorted, so that the rounding can't depend on item codes.
     if excess <= 0:
         return np.zeros(len(counts))
     prior = max(_LEAST_PRIOR_SALES, total / excess / 2)
@@ -125,38 +127,64 @@ def _pauses_by_calendar(newest: Floats) -> Floats:
     return np.asarray(_PAUSES + np.interp(_PAUSES, open_time, gaps.cumsum() - open_time))
 
 
+@dataclass(frozen=True)
+class _Sums:
+    recent: Int64s
+    """Each item's sales, weighted by each half-life."""
+    in_bulk: Int64s
+    least_ages: Floats
+    """How long before the newest order each item last sold."""
+    within_pauses: Int64s
+    """The shop's orders within each pause."""
+
+    def __add__(self, other: "_Sums") -> "_Sums":
+        return _Sums(
+            self.recent + other.recent,
+            self.in_bulk + other.in_bulk,
+            np.minimum(self.least_ages, other.least_ages),
+            self.within_pauses + other.within_pauses,
+        )
+
+
 def _sums(
-    newest: Floats, half_lives: Floats, usual_size: int, baskets: Baskets, times: Floats | None
-) -> Int64s:
-    """A column for each item and a last for the shop.
-
-    A row for each half-life, one for each pause and for all before those, and one for bulk orders.
-    """
+    newest: Floats,
+    half_lives: Floats,
+    pauses: Floats,
+    usual_size: int,
+    baskets: Baskets,
+    times: Floats | None,
+) -> _Sums:
     times, is_bulk = _times_of(baskets, times), np.diff(baskets.offsets) > usual_size
-    sums = np.zeros((len(half_lives) + len(_PAUSES) + 2, len(baskets.ids) + 1), np.int64)
-    add = partial(_add_baskets, baskets.offsets, baskets.items, sums)
+    offsets, items, item_count = baskets.offsets, baskets.items, len(baskets.ids)
+    in_bulk = np.bincount(baskets.take(np.flatnonzero(is_bulk)).items, minlength=item_count)
 
-    recent = np.flatnonzero((times >= newest[0]) & ~is_bulk)
-    # Age is the number of later orders, so that a pause in trade ages nothing.
-    ages = len(newest) - newest.searchsorted(times[recent], "right")
-    for row, half_life in enumerate(half_lives):
-        weights = (_ONE * np.exp2(-ages / half_life)).astype(np.int64)
-        add(recent, np.full(len(recent), row), weights)
-    rows = len(half_lives) + _pauses_by_calendar(newest).searchsorted(newest[-1] - times, "right")
-    add(np.arange(len(times)), rows, np.ones(len(times), np.int64))
-    bulk = np.flatnonzero(is_bulk)
-    add(bulk, np.full(len(bulk), len(sums) - 1), np.ones(len(bulk), np.int64))
-    return sums
+    latest = np.flatnonzero((times >= newest[0]) & ~is_bulk)
+    # A trend ages by the number of later orders, so that a pause in trade ages nothing.
+    later = len(newest) - newest.searchsorted(times[latest], "right")
+    weights = (_ONE * np.exp2(-later[:, None] / half_lives)).astype(np.int64)
+    recent = np.zeros((item_count, len(half_lives)), np.int64)
+    _add_weights(offsets, items, latest, weights, recent)
+
+    ages, least_ages = newest[-1] - times, np.full(item_count, np.inf)
+    _note_least(offsets, items, ages, least_ages)
+    within = np.array([np.count_nonzero(ages < pause) for pause in pauses])
+    return _Sums(recent, in_bulk, least_ages, within)
 
 
 @kernel
-def _add_baskets(
-    offsets: Int64s, items: Int32s, sums: Int64s, baskets: Int64s, rows: Int64s, weights: Int64s
+def _add_weights(
+    offsets: Int64s, items: Int32s, baskets: Int64s, weights: Int64s, sums: Int64s
 ) -> None:
-    for at, basket in enumerate(baskets):
-        weight = weights[at]
-        if weight:
-            row = sums[rows[at]]
-            row[-1] += weight
-            for item in items[offsets[basket] : offsets[basket + 1]]:
-                row[np.uint32(item)] += weight
+    for number, basket in enumerate(baskets):
+        for at in range(offsets[basket], offsets[basket + 1]):
+            for column in range(len(_HALF_LIVES)):
+                sums[np.uint32(items[np.uint64(at)]), column] += weights[number, column]
+
+
+@kernel
+def _note_least(offsets: Int64s, items: Int32s, values: Floats, least: Floats) -> None:
+    """Lower each item's entry to the least value among its baskets."""
+    for basket, value in enumerate(values):
+        for at in range(offsets[basket], offsets[basket + 1]):
+            item = np.uint32(items[np.uint64(at)])
+            least[item] = min(least[item], value)

@@ -98,23 +98,33 @@ class RuleTable:
 
     def __len__(self) -> int:
         """The number of antecedents."""
-        return int(np.count_nonzero(self.slots != index.EMPTY))
+        return len(self._rows)
+
+    @cached_property
+    def _rows(self) -> Int64s:
+        """In the order of memory, which is the quickest to read."""
+        return np.sort(index.indexed_rows(self.slots))
+
+    @cached_property
+    def _all_rules(self) -> int:
+        return _count_rules(self.words, self._rows, 0, 1)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary().updated(self.totals.ids)
 
     def count_rules(self, min_confidence: Number = 0, antecedent_length: int | None = None) -> int:
-        rows = index.indexed_rows(self.slots)
+        if not (min_confidence or antecedent_length):
+            return self._all_rules
+        rows = self._rows
         if antecedent_length:
             rows = rows[self.words[rows] == antecedent_length]
         return _count_rules(self.words, rows, *threshold_terms(min_confidence))
 
     def assessed(self, size_counts: Int64s, min_counts: list[int]) -> "RuleTable":
         """The same rows, with `totals.chance` worked out for them."""
-        rows = index.indexed_rows(self.slots)
         counts = self.totals.item_counts * ~self.totals.sales.mostly_bulk
-        chance = assess_chance(self.words, rows, counts, size_counts, min_counts[:2][-1])
+        chance = assess_chance(self.words, self._rows, counts, size_counts, min_counts[:2][-1])
         return self.with_totals(replace(self.totals, chance=chance))
 
     def with_totals(self, totals: Totals) -> "RuleTable":
@@ -125,7 +135,7 @@ class RuleTable:
 
     def rows(self) -> Iterator[tuple[Antecedent, bytes]]:
         """Each antecedent with its row, in no particular order."""
-        return self._export(index.indexed_rows(self.slots))
+        return self._export(self._rows)
 
     def changes_since(
         self, older: "RuleTable"
@@ -134,14 +144,16 @@ class RuleTable:
 
         Codes must mean the same in both tables.
         """
+        ours, theirs = self.slots, older.slots
+        if self.words is older.words and len(ours) == len(theirs):  # They share the unchanged rows.
+            differs = ours != theirs
+            ours, theirs = ours[differs], theirs[differs]
         added, changed = index.compare_rows(
-            self.words, index.indexed_rows(self.slots), older.words, older.slots
+            self.words, index.indexed_rows(ours), older.words, older.slots
         )
-        gone = _NO_ROWS
-        if len(older) + len(added) > len(self):
-            gone, _ = index.compare_rows(
-                older.words, index.indexed_rows(older.slots), self.words, self.slots
-            )
+        gone, _ = index.compare_rows(
+            older.words, index.indexed_rows(theirs), self.words, self.slots
+        )
         rows = self._export(np.concatenate((added, changed)))
         return list(rows), [antecedent for antecedent, _ in older._export(gone)]
 
@@ -161,7 +173,7 @@ class RuleTable:
         self, totals: Totals, fresh: Int32s, fresh_rows: Int64s, recounted: Int64s
     ) -> "RuleTable":
         """A new table whose rules among the `recounted` items are those of the fresh rows."""
-        stale = rows_within(self.words, index.indexed_rows(self.slots), recounted)
+        stale = rows_within(self.words, self._rows, recounted)
         spliced = splice_rows(fresh, fresh_rows, self.words, self.slots, recounted)
         return self.replacing(totals, heads_of(self.words, stale), *spliced)
 

@@ -69,6 +69,6 @@ class Miner:
         older, before = self._last
         if recipe != before.table.totals.recipe or not (changes := snapshot.changes_since(older)):
             return None
-        added, removed = changes
+        came, went = changes
         baskets, times = snapshot.baskets, snapshot.times
-        return mine_changes(before, baskets, times, self._thresholds, added=added, removed=removed)
+        return mine_changes(before, baskets, times, self._thresholds, came=came, went=went)

@@ -8,7 +8,8 @@ from typing import Protocol, TypeVar
 import numpy as np
 import polars as pl
 
-from boughtwith.miner._runtime.arrays import Floats, Int32s, Int64s, UInt64s
+from boughtwith.miner._runtime.arrays import Bools, Floats, Int64s, UInt64s
+from boughtwith.miner._runtime.jit import kernel
 from boughtwith.miner.apriori.sharding import DistributedBaskets
 from boughtwith.miner.baskets.baskets import Baskets
 from boughtwith.service.domain.customers import NOBODY, TAG_BITS
@@ -109,16 +110,28 @@ class Snapshot:
         sample = self.sample(step)
         return work(sample.baskets, sample.times)
 
-    def changes_since(self, older: "Snapshot") -> tuple[Int32s, Int32s] | None:
-        """The lines of the baskets that came, and of those that went. None if much has changed."""
+    def changes_since(self, older: "Snapshot") -> tuple[Int64s, Int64s] | None:
+        """The positions of the baskets that came, and of those that went. None if many did."""
         if self.catalog_digest != older.catalog_digest:
             return None
-        # New baskets mostly join at the end, so the common start need not be searched.
-        shared = min(len(self.digests), len(older.digests))
-        same = int(np.append(self.digests[:shared] != older.digests[:shared], True).argmax())
-        now, then = pl.Series(self.digests[same:]), pl.Series(older.digests[same:])
-        came = same + np.flatnonzero(~now.is_in(then.implode()).to_numpy())
-        went = same + np.flatnonzero(~then.is_in(now.implode()).to_numpy())
+        # Baskets mostly keep their order and new ones join at the end, so few need be looked up.
+        is_matched = np.zeros(len(older.digests), bool)
+        came = np.arange(_match_in_order(older.digests, self.digests, is_matched), len(self.times))
+        went = np.flatnonzero(~is_matched)
+        now, then = pl.Series(self.digests[came]), pl.Series(older.digests[went])
+        came = came[~now.is_in(then.implode()).to_numpy()]
+        went = went[~then.is_in(now.implode()).to_numpy()]
         if len(came) + len(went) > _MOST_CHANGED * len(self.digests):
             return None
-        return self.baskets.take(came).items, older.baskets.take(went).items
+        return came, went
+
+
+@kernel
+def _match_in_order(older: Int64s, newer: Int64s, is_matched: Bools) -> int:
+    """Mark the older digests that `newer` starts with, in their order, and count them."""
+    count = 0
+    for place, digest in enumerate(older):
+        if count < len(newer) and digest == newer[count]:
+            is_matched[place] = True
+            count += 1
+    return count

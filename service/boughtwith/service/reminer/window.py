@@ -9,7 +9,6 @@ import polars as pl
 
 from boughtwith.miner._runtime.arrays import Floats, UInt64s
 from boughtwith.miner.baskets.baskets import Baskets
-from boughtwith.miner.baskets.recode import recode
 from boughtwith.service.domain import orders
 from boughtwith.service.domain.customers import NOBODY, TAG_BITS
 from boughtwith.service.domain.imports import Standing
@@ -136,12 +135,11 @@ class Window:
         self._ids = self._ids + self._new_ids()
         customers: UInt64s = rows["buyer"].to_numpy()
         baskets = Baskets(offsets, codes.view(np.int32), self._ids, customers)
-        times = rows["time"].to_numpy()
+        baskets, kept = self._codes.renumber(baskets, self._products.by_code(len(self._ids)))
         digests = (rows["digest"].to_numpy() ^ customers).view(np.int64)
-        if self._products.mined_as:
-            baskets, kept = recode(baskets, self._products.by_code(len(self._ids)))
-            times, digests = times[kept], digests[kept]
-        return Snapshot(self._codes.renumber(baskets), times, digests, self._products.digest)
+        return Snapshot(
+            baskets, rows["time"].to_numpy()[kept], digests[kept], self._products.digest
+        )
 
     def purchases(self) -> pl.DataFrame:
         """The `customer`, `time`, `order` and `items` of each basket whose buyer is known."""
