@@ -24,13 +24,18 @@ _ORDERS = 6_000
 
 
 def compile_kernels() -> None:
+    warm_up()
     # Both ways of keeping rules, whatever the environment says.
     for settings in (Settings.model_construct(), Settings.model_construct(min_count=3)):
         for tag in (None, _TAG):  # Without customers, and with them.
-            _run_a_shop(settings, tag)
+            first, second = mine_a_shop(settings, tag)
+            changed, removed = second.changes_since(first)
+            loaded = RuleTable.from_rows(first.totals, (row for _, row in first.rows()))
+            loaded.patched(second.totals, (row for _, row in changed), removed)
 
 
-def _run_a_shop(settings: Settings, tag: int | None) -> None:
+def mine_a_shop(settings: Settings, tag: int | None) -> tuple[RuleTable, RuleTable]:
+    """Tune, mine, and mine again after one more order. Gives both versions."""
     window, miner, rng = Window(settings, tag), Miner(settings), random.Random(0)
 
     def order(number: int) -> orders.OrderRow:
@@ -49,11 +54,7 @@ def _run_a_shop(settings: Settings, tag: int | None) -> None:
     _, first = miner.mine(window.snapshot(), tuned)
     sell(range(_ORDERS, _ORDERS + 1))
     _, second = miner.mine(window.snapshot(), tuned)
-
-    warm_up()
-    changed, removed = second.changes_since(first)
-    loaded = RuleTable.from_rows(first.totals, (row for _, row in first.rows()))
-    loaded.patched(second.totals, (row for _, row in changed), removed)
+    return first, second
 
 
 if __name__ == "__main__":

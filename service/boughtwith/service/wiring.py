@@ -19,11 +19,11 @@ from boughtwith.service.domain.errors import (
 )
 from boughtwith.service.event_log import open_log
 from boughtwith.service.event_log.kafka.upgrade import refuse_to_switch_topic
+from boughtwith.service.mapping.topics import mapped_topics
 from boughtwith.service.settings import Settings, variable
 from boughtwith.service.spark import require_pyspark
 from boughtwith.service.status.heartbeat import SILENT_SECONDS, Heartbeat
 from boughtwith.service.status.logging import start_logging
-from boughtwith.service.status.topics import mapped_topics
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.health.failures import Role, note_failure
 
@@ -144,10 +144,15 @@ def _run_loop(role: Literal["mapper", "consumer", "miner"], settings: Settings) 
     with ExitStack() as stack:
         if settings.probe_port:
             from boughtwith.service.api.hosting.probe_server import serving_probes
-            from boughtwith.service.api.hosting.server import listen
+            from boughtwith.service.api.hosting.sockets import listen
 
             listener = stack.enter_context(listen(settings.host, settings.probe_port))
             stack.enter_context(serving_probes(listener, settings, role, heartbeat))
+        if role == "miner" and settings.engine == "local":
+            from boughtwith.service.kernels import mine_a_shop
+
+            # After an install, this compiles while the API does, and before the first orders come.
+            threading.Thread(target=mine_a_shop, args=[settings, None], name="warm-up").start()
         loops = {"mapper": map_topics, "consumer": consume, "miner": remine}
         loops[role](settings, stop, heartbeat)
 

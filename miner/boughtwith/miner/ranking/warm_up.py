@@ -15,11 +15,17 @@ from boughtwith.miner.rule_table.table import RuleTable
 from boughtwith.miner.rule_table.totals import Totals
 
 
-def warm_up() -> None:
+def warm_up_carts() -> Recommender:
+    """Only what loading rules and answering an anonymous cart need."""
     rule_from_a_to_b = np.array([1, 0, 1, 1, 1, 1, 0, 0, 0, 0], WORD).tobytes()
     totals = Totals(["a", "b"], np.ones(2, np.int32), 1, Recipe())
     recommender = Recommender(RuleTable.empty().patched(totals, [rule_from_a_to_b], ()))
-    request = Request(["a"])
+    recommender.answer(Request(["a"]))
+    return recommender
+
+
+def warm_up() -> None:
+    recommender, request = warm_up_carts(), Request(["a"])
     why_not(recommender, request, recommender.answer(request), "b")
     known = Request([], 0, history=[PastOrder(0.0, ("b",))])
     why_not(recommender, known, recommender.answer(known), "b")

@@ -1,5 +1,6 @@
 """`up` and `run`: the commands that are the service."""
 
+import os
 import shlex
 import shutil
 import signal
@@ -13,8 +14,6 @@ import typer
 
 from boughtwith.service.cli import terminal
 from boughtwith.service.cli.terminal import out, printable, spinner, tell
-from boughtwith.service.importing.demo import open_shop
-from boughtwith.service.importing.target import Target
 from boughtwith.service.settings import Settings, load_settings, variable
 from boughtwith.service.spark import require_pyspark
 from boughtwith.service.up.demo_shop import HISTORY_ORDERS, SHOWCASE_CART, SHOWCASE_CUSTOMER
@@ -73,6 +72,8 @@ def up(
         with spinner("Waiting for the API"):
             service.start()
         if storefront := service.storefront:
+            from boughtwith.service.importing.demo import open_shop
+            from boughtwith.service.importing.target import Target
             from boughtwith.service.storefront.server import serving_storefront
 
             target = Target(service.url, service.admin_token)
@@ -104,6 +105,7 @@ def run(
     from boughtwith.service.wiring import run_role
 
     run_role(role, settings)
+    os._exit(0)  # All is stored. Python would still wait for a thread that is tuning or compiling.
 
 
 def _report(line: str) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 from boughtwith.service.consumer.contents import LISTING, TIME
 from boughtwith.service.domain.customers import NOBODY
 from boughtwith.service.domain.events import CHECK_OUT_UNTIMED
-from boughtwith.service.domain.orders import ABANDONED, RECEIPT, SENDERS, upgraded_item
+from boughtwith.service.domain.orders import ABANDONED, RECEIPT, SENDERS
+from boughtwith.service.domain.upgrade import upgraded_item
 
 _FORMAT_1_FIELDS = 6
 

@@ -7,10 +7,10 @@ from typing import Any, Final, NamedTuple
 import polars as pl
 from pydantic_core import to_json
 
-from boughtwith.miner.baskets.item_ids import clean_id
 from boughtwith.service.domain.customers import NOBODY
 from boughtwith.service.domain.events import Event
 from boughtwith.service.domain.imports import LIVE
+from boughtwith.service.domain.upgrade import upgraded_item
 
 # Where a row's items come from. Between rows of one order and moment, the higher source wins.
 ABANDONED: Final = 0
@@ -142,10 +142,6 @@ def unpack(chunk: bytes, stored_at: float = math.inf) -> pl.DataFrame:
 def order_ids(chunk: bytes) -> pl.Series:
     """Far quicker than `unpack`, since the other columns stay compressed."""
     return pl.read_ipc_stream(chunk, columns=["order"]).to_series()
-
-
-def upgraded_item(item: str) -> str:
-    return clean_id(item) or item
 
 
 def _upgraded(rows: pl.DataFrame, stored_at: float) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from boughtwith.miner.catalog.catalog import Catalog
 from boughtwith.miner.catalog.view import CatalogView
 from boughtwith.miner.errors import BoughtwithError
 from boughtwith.miner.ranking import Answer, Recommender, Request, RuleTable
-from boughtwith.miner.ranking.warm_up import warm_up
+from boughtwith.miner.ranking.warm_up import warm_up, warm_up_carts
 from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.recommend.pacing import Pace
 from boughtwith.service.settings import Settings
@@ -79,9 +79,13 @@ class LiveRules:
         """Returns after the first try, so that no request meets a worker that is still loading."""
         # A thread each, so that a long load delays neither a hidden item nor the worker's report.
         self._repeat(self._report, workers.REPORT_SECONDS)
-        warm_up()
+        warm_up_carts()
         self._repeat(self._refresh_rules, _POLL_SECONDS)
         self._repeat(self._refresh_catalog, _POLL_SECONDS)
+        if self._loaded:
+            warm_up()
+        else:  # A new shop's first orders need not wait for the other kernels.
+            threading.Thread(target=warm_up, name="warm-up").start()
 
     def close(self) -> None:
         self._stop.set()

@@ -6,12 +6,13 @@ import time
 from contextlib import closing
 
 from boughtwith.service.event_log.interface import EventLog
+from boughtwith.service.mapping.topics import mapped_topics
 from boughtwith.service.reminer.engines import LocalEngine, OpenEngine
 from boughtwith.service.reminer.runner import Runner
 from boughtwith.service.reminer.schedule import Schedule
 from boughtwith.service.settings import LONGEST_REMINE_WAIT, Settings
 from boughtwith.service.status.heartbeat import Heartbeat
-from boughtwith.service.status.topics import mapped_topics, topic_status
+from boughtwith.service.status.topics import topic_status
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.histories import drop_histories
 from boughtwith.service.store.imports import read_imports

@@ -11,6 +11,7 @@ import numpy as np
 from boughtwith.miner.ranking import Recommender, Request
 from boughtwith.service.domain.errors import PermanentError, UnavailableError
 from boughtwith.service.event_log.interface import EventLog
+from boughtwith.service.mapping.topics import mapped_topics
 from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.settings import Settings
 from boughtwith.service.status.held_back import held_back
@@ -24,7 +25,7 @@ from boughtwith.service.status.models import (
 )
 from boughtwith.service.status.notices import TREND_READINGS, Diagnostics, notices_for
 from boughtwith.service.status.recent import sum_up
-from boughtwith.service.status.topics import mapped_topics, topic_status
+from boughtwith.service.status.topics import topic_status
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.health.failures import read_failures
 from boughtwith.service.store.health.freshness import Freshness, read_freshness

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from boughtwith.service.domain.orders import upgraded_item
+from boughtwith.service.domain.upgrade import upgraded_item
 
 _ID_FIELDS = {"parent", "category"}
 

@@ -1,14 +1,14 @@
 """Where each of this user's `up`s listens, so that a command in another terminal finds it."""
 
 import errno
-import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
-from boughtwith.miner.errors import BoughtwithError
+from boughtwith.service.api.hosting.sockets import listen
+from boughtwith.service.domain.errors import SettingsError
 from boughtwith.service.up.folder import DataFolder
 from boughtwith.service.up.locks import hold, read_if_held
 
@@ -31,12 +31,12 @@ def reserve(host: str, port: int, folder: DataFolder) -> Iterator[None]:
     The pointer's lock keeps a second `up` off the port in the seconds before the API binds it.
     """
     in_use = f"Port {port} on {host} is in use. Choose another with --port."
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        socket.create_server((host, port), family=family).close()
-    except OSError as error:
-        cause = f"Can't listen on {host}:{port}: {error.strerror}"
-        raise BoughtwithError(in_use if error.errno == errno.EADDRINUSE else cause) from None
+        listen(host, port).close()
+    except SettingsError as error:
+        if getattr(error.__cause__, "errno", None) == errno.EADDRINUSE:
+            raise SettingsError(in_use) from None
+        raise
 
     pointer = _pointers() / local_url(host, port).removeprefix("http://")
     with ExitStack() as stack:

@@ -14,10 +14,10 @@ from typing import TextIO
 import httpx
 from pydantic import SecretStr
 
-from boughtwith.service.api.hosting.server import listen
+from boughtwith.service.api.hosting.sockets import listen
+from boughtwith.service.mapping.topics import mapped_topics
 from boughtwith.service.settings import Settings, variable
 from boughtwith.service.status.logging import Formatter
-from boughtwith.service.status.topics import mapped_topics
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.proof import mark_synthetic
 from boughtwith.service.up.addresses import local_url, reserve

@@ -16,9 +16,10 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from boughtwith.service.api.hosting.protocol import BoundedProtocol
+from boughtwith.service.api.hosting.sockets import listen
 from boughtwith.service.api.tokens import Tokens
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.errors import SettingsError, UnavailableError
+from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.settings import Settings
 from boughtwith.service.status.logging import start_logging
 from boughtwith.service.status.metrics.traffic import shared_between_workers
@@ -33,6 +34,8 @@ UVICORN_OPTIONS: dict[str, Any] = {
     "ws": "none",
     "timeout_keep_alive": limits.IDLE_SECONDS,
     "timeout_graceful_shutdown": 12,
+    # A worker answers no check until it has loaded its libraries, which is slow on a busy machine.
+    "timeout_worker_healthcheck": 60,
 }
 
 
@@ -79,11 +82,3 @@ def _check(settings: Settings) -> None:
     # If Redis is away, the workers check it when it comes back, and are not ready until then.
     with contextlib.closing(Store(settings)) as store, contextlib.suppress(UnavailableError):
         store.check()
-
-
-def listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        raise SettingsError(f"Can't listen on {host}:{port}: {error.strerror}") from None

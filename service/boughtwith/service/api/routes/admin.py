@@ -14,10 +14,10 @@ from boughtwith.service.api.describing import problems
 from boughtwith.service.domain.callers import Role
 from boughtwith.service.domain.changes import Change
 from boughtwith.service.domain.errors import UnavailableError
+from boughtwith.service.mapping.topics import mapped_topics
 from boughtwith.service.status.history import as_history
 from boughtwith.service.status.models import History, Status
 from boughtwith.service.status.status import ask_log, read_status
-from boughtwith.service.status.topics import mapped_topics
 from boughtwith.service.store.changes import note_change
 from boughtwith.service.store.health.history import read_readings
 from boughtwith.service.store.health.runs import is_miner_running

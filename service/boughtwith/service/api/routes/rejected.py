@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from boughtwith.service.api.context import Shared, admin_router
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.progress import DeadLetter, Reason
-from boughtwith.service.status.topics import mapped_topics
+from boughtwith.service.mapping.topics import mapped_topics
 from boughtwith.service.store.mapped_topics import read_topic_letters
 from boughtwith.service.store.partitions import read_dead_letters
 
