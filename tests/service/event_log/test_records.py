@@ -13,7 +13,7 @@ from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 from kafka.record.util import calc_crc32c
 
 from boughtwith.service.event_log.interface import Record
-from boughtwith.service.event_log.kafka.batches import _batches
+from boughtwith.service.event_log.kafka.batches import Delivery, _batches
 from boughtwith.service.event_log.kafka.fetches import FetchedRecords
 from boughtwith.service.event_log.kafka.routing import murmur2
 
@@ -141,3 +141,21 @@ def test_reading_stops_just_before_a_damaged_batch(damaged):
     assert values_in(fetched) == ([b"a"], 1)
     with pytest.raises(CorruptRecordError, match="at offset 1 "):
         fetched.take(1)
+
+
+def test_a_delivery_waits_for_every_part_of_a_split_batch_and_raises_a_parts_failure():
+    def cut(count):
+        config = {"batch_size": 2**18, "compression_attrs": 0}
+        return next(_batches(config, "events-0", [(b"k", b"v")] * count))
+
+    delivery, halves = Delivery(5), [cut(2), cut(1)]
+    delivery.cover(sound := cut(2))
+    delivery.cover(too_large := cut(3))
+    for future, half in zip(too_large._record_futures, [0, 0, 1], strict=True):
+        future.rebind(halves[half].produce_future, 0)
+    for done in (sound, halves[0]):
+        done.complete(0, -1)
+        assert not delivery.wait(0)
+    halves[1].abort(ConnectionError())
+    with pytest.raises(ConnectionError):
+        delivery.wait(0)

@@ -4,8 +4,8 @@ Like clients.py, this touches the library's internals. Retries and idempotence s
 """
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import repeat
 from typing import Any
 
 from kafka import TopicPartition
@@ -19,40 +19,54 @@ _FORMAT = 2
 
 
 class Delivery:
-    """A record's link to its batch's result."""
+    """The results of the batches that carry some records. It stands in for each record's future."""
 
-    __slots__ = ("result",)
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self._records = Counter[Any]()
+        """How many each result covers. That of a batch that was split never comes."""
 
-    def __init__(self, result: Any) -> None:
-        self.result = result
+    def cover(self, batch: Any) -> None:
+        batch._record_futures = [self] * batch.record_count
+        self._records[batch.produce_future] = batch.record_count
 
     def rebind(self, result: Any, _index: int) -> None:
-        """The library calls this when it splits a batch that the broker found too large."""
-        self.result = result
+        """The library calls this for each record of a batch that the broker found too large."""
+        self._records[result] += 1
 
-    def raise_any_failure(self) -> None:
-        if (failure_of := self.result.value[2]) is not None:
-            raise failure_of(0)
+    def wait(self, seconds: float) -> bool:
+        """Whether every record is confirmed. It may say no before the time is up."""
+        confirmed, awaited = 0, None
+        for result, count in dict(self._records).items():  # The sender may be splitting one.
+            if not result.is_done:
+                awaited = result
+            elif (failure_of := result.value[2]) is not None:
+                raise failure_of(0)
+            else:
+                confirmed += count
+        if confirmed < self._total and awaited:
+            awaited.wait(seconds)
+        return confirmed == self._total
 
 
 def send_batches(
     producer: Any, topic: str, by_partition: Mapping[int, Sequence[tuple[bytes, bytes]]]
-) -> list[Delivery]:
+) -> Delivery:
     """Each partition's keys and values are sent in order."""
     if producer._metadata.partitions_for_topic(topic) is None:
         producer._wait_on_metadata(topic, producer.config["max_block_ms"])
-    accumulator, deliveries = producer._accumulator, []
+    accumulator, delivery = producer._accumulator, Delivery(sum(map(len, by_partition.values())))
     for partition, records in by_partition.items():
         where = TopicPartition(topic, partition)
         for batch in _batches(accumulator.config, where, records):
-            deliveries += batch._record_futures
+            delivery.cover(batch)
             with accumulator._tp_lock(where):
                 if accumulator._closed:
                     raise ConnectionError("the connection was closed")
                 accumulator._incomplete.add(batch)
                 accumulator._batches[where].append(batch)
         producer._sender.wakeup()
-    return deliveries
+    return delivery
 
 
 def _batches(
@@ -80,6 +94,4 @@ def _batch(config: Mapping[str, Any], where: Any, encoded: list[bytes]) -> Any:
     builder._buffer += b"".join(encoded)
     builder._num_records, builder._last_offset = len(encoded), len(encoded) - 1
     builder._first_timestamp = builder._max_timestamp = int(time.time() * 1000)
-    batch = ProducerBatch(where, records)
-    batch._record_futures = list(map(Delivery, repeat(batch.produce_future, len(encoded))))
-    return batch
+    return ProducerBatch(where, records)

@@ -44,8 +44,8 @@ class KafkaLog:
     def append(self, events: Sequence[tuple[str, bytes]]) -> None:
         size = sum(len(value) for _, value in events)
         with self._room_for(size), self._producer.use() as producer:
-            deliveries = send_batches(producer, self._topic.name, self._routed(events))
-            _wait_for(deliveries, producer, self._settings.stretched(APPEND_SECONDS))
+            delivery = send_batches(producer, self._topic.name, self._routed(events))
+            _wait_for(delivery, producer, self._settings.stretched(APPEND_SECONDS))
 
     def describe(self) -> Description:
         return self._topic.describe()
@@ -109,13 +109,10 @@ class KafkaLog:
                 self._unsent_bytes -= size
 
 
-def _wait_for(deliveries: list[Delivery], producer: Any, seconds: float) -> None:
+def _wait_for(delivery: Delivery, producer: Any, seconds: float) -> None:
     deadline = time.monotonic() + seconds
-    for delivery in deliveries:
-        while not delivery.result.is_done:
-            if producer.is_throttled():
-                deadline = time.monotonic() + seconds
-            elif time.monotonic() > deadline:
-                raise TimeoutError(f"Timeout after {seconds:g} s without a confirmation")
-            delivery.result.wait(0.1)
-        delivery.raise_any_failure()
+    while not delivery.wait(0.1):
+        if producer.is_throttled():
+            deadline = time.monotonic() + seconds
+        elif time.monotonic() > deadline:
+            raise TimeoutError(f"Timeout after {seconds:g} s without a confirmation")
