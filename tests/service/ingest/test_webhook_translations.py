@@ -1,6 +1,7 @@
 """What a platform's deliveries come to, through the real consumer and window."""
 
 import json
+from functools import partial
 from itertools import permutations, product
 
 import polars as pl
@@ -358,3 +359,18 @@ def test_a_woocommerce_order_paid_by_hand_without_a_date_can_be_cancelled():
         woo_order("ab") | by_cheque | {"status": s} for s in ("processing", "cancelled")
     )
     assert (from_woo(paid)["type"], from_woo(cancelled)["type"]) == ("checkout", "order_cancelled")
+
+
+@pytest.mark.parametrize(
+    ("translate", "order"),
+    [
+        (partial(shopify.translate, "orders/create"), shopify_order),
+        (partial(woocommerce.translate, "order.created"), woo_order),
+        (segment.translate, lambda items: track("Order Completed", products=lines(items))),
+    ],
+    ids=["shopify", "woocommerce", "segment"],
+)
+def test_an_order_with_too_many_lines_is_unreadable(translate, order):
+    delivery = parse_webhook(json.dumps(order("a" * 10_001)).encode(), translate, "sku")
+    [fault] = delivery.faults
+    assert (delivery.payloads, "at most 10000 items" in fault) == ([], True)

@@ -25,6 +25,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message_factory import GetMessageClass
 from google.type import money_pb2
 
+from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import PermanentError, UnavailableError
 from boughtwith.service.mapping.formats.decoder import Decoder, UnreadableError
 from boughtwith.service.mapping.formats.framing import why_not_json
@@ -242,3 +243,34 @@ def test_a_framed_record_in_our_own_topic_says_what_to_do(avro):
     [letter] = pipeline.dead_letters
     assert "BOUGHTWITH_KAFKA_MAPPING" in letter.detail
     assert why_not_json(avro[5:], [("__value_schema_id", avro[:5])]) == letter.detail
+
+
+def test_a_record_past_the_limit_is_unreadable():
+    text = b'"%b"' % (b"x" * (limits.MAPPED_RECORD_BYTES - 2))
+    assert len(Decoder().value(text)) == limits.MAPPED_RECORD_BYTES - 2
+    for read in (Decoder().value, Decoder().key):
+        with pytest.raises(UnreadableError, match="may have 16,777,216 bytes"):
+            read(text + b" ")
+
+
+@pytest.mark.parametrize(
+    ("limit", "enough", "too_little", "cause"),
+    [
+        ("SCHEMA_REFERENCES", 2, 1, "to 1 others"),
+        ("SCHEMA_BYTES", 4_000, 2_500, "over 2,500"),
+    ],
+)
+def test_a_schema_past_a_limit_is_refused(
+    registry, decoder, monkeypatch, limit, enough, too_little, cause
+):
+    needed = []
+    for name in "ABC":  # Each refers to the one before.
+        text = json.dumps({"type": "enum", "name": name, "symbols": ["x"], "doc": "d" * 900})
+        number = registry.register(name, {"schema": text, "references": needed})["id"]
+        needed = [{"name": name, "subject": name, "version": 1}]
+    record = number.to_bytes(5) + b"\0"
+    monkeypatch.setattr(limits, limit, too_little)
+    with pytest.raises(PermanentError, match=cause):
+        decoder.value(record)
+    monkeypatch.setattr(limits, limit, enough)
+    assert decoder.value(record) == "x"

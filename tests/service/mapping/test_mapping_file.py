@@ -136,3 +136,17 @@ def test_a_fault_names_the_source_and_the_field_but_no_content(keys, cause):
     [fault] = result.faults
     assert (result.events, cause in fault, "ada" in fault) == ([], True, False), fault
     assert fault.startswith("source 1")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("#" * 2**20 + "\n", "may have 1,048,576 bytes"),
+        ("source = " + "[" * 5_000, "nested too deeply"),
+    ],
+    ids=["long", "deep"],
+)
+def test_a_file_past_a_limit_is_refused(tmp_path, text, cause):
+    (path := tmp_path / "mapping.toml").write_text(text)
+    with pytest.raises(SettingsError, match=cause):
+        load_mapping(path)

@@ -43,9 +43,17 @@ FUTURE_SECONDS = 3_600
 DEAD_LETTERS = 1_000
 """Dead letters kept for each partition. All are counted."""
 ORDER_ROWS = 10_000
-"""A captured order's rows, deleted ones included."""
+"""A captured order's rows, deleted ones included, or the lines of one in a webhook."""
 JOINED_ROWS = 5_000_000
 """Captured rows that are kept for placed orders. As many again may wait for their order."""
+MAPPING_BYTES = 2**20
+"""A mapping file."""
+MAPPED_RECORD_BYTES = 16 * 2**20
+"""The key or the value of a mapped topic's record, uncompressed."""
+SCHEMA_BYTES = 16 * 2**20
+"""A registry's schema, with all that it refers to."""
+SCHEMA_REFERENCES = 500
+"""The schemas that one refers to, directly or not."""
 
 CART_BODY_BYTES = 2**20
 """A request to `POST /v1/recommendations`."""

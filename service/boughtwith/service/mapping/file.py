@@ -7,6 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import SettingsError
 from boughtwith.service.mapping.expressions import (
     Expression,
@@ -34,7 +35,12 @@ _NEEDED: dict[str, list[tuple[str, ...]]] = {
 
 def load_mapping(path: Path, own_topic: str | None = None) -> list[Source]:
     try:
-        return parse_mapping(path.read_text(encoding="utf-8-sig"), own_topic)
+        with path.open("rb") as file:
+            if len(content := file.read(limits.MAPPING_BYTES + 1)) > limits.MAPPING_BYTES:
+                raise ValueError(f"a mapping may have {limits.MAPPING_BYTES:,} bytes")
+        return parse_mapping(content.decode("utf-8-sig"), own_topic)
+    except RecursionError:
+        raise SettingsError(f"{path}: a value or an expression is nested too deeply.") from None
     except OSError as error:
         raise SettingsError(f"{path}: {error.strerror}.") from None
     except UnicodeDecodeError:

@@ -33,6 +33,9 @@ ALSO = "also"
 Label = str | int | None
 """An id or a name as a platform gives it. Null, blank and the number 0 all mean none."""
 
+LINES = Field(max_length=limits.ORDER_ROWS, fail_fast=True)
+"""How an order's or a cart's list of lines is checked."""
+
 _CART_FIELD = "boughtwith_cart"
 
 

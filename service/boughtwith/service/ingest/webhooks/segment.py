@@ -3,7 +3,7 @@
 import hashlib
 import re
 import secrets
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -12,6 +12,7 @@ from boughtwith.service.domain.fields import Key, Time
 from boughtwith.service.domain.visits import digest
 from boughtwith.service.ingest.webhooks.common import (
     ALSO,
+    LINES,
     CurrencyCode,
     Draft,
     Label,
@@ -76,7 +77,7 @@ class Properties(Product):
     total: Money = None
     revenue: Money = None
     currency: CurrencyCode = None
-    products: list[Product] | None = Field(None, fail_fast=True)
+    products: Annotated[list[Product], LINES] | None = None
 
 
 class Track(BaseModel):

@@ -1,12 +1,13 @@
 """Shopify's orders, carts and requests to forget a customer."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from boughtwith.miner.files.platforms import SHOPIFY, holds
 from boughtwith.service.domain.fields import Key, Time
 from boughtwith.service.ingest.webhooks.common import (
+    LINES,
     Attributes,
     CurrencyCode,
     Draft,
@@ -70,13 +71,13 @@ class Order(BaseModel):
     currency: CurrencyCode = None
     """The shop's own, in which all these prices are."""
     note_attributes: Attributes = None
-    line_items: list[Line] = Field(fail_fast=True)
+    line_items: Annotated[list[Line], LINES]
 
 
 class Cart(BaseModel):
     token: Key
     updated_at: Time
-    line_items: list[Line] = Field(fail_fast=True)
+    line_items: Annotated[list[Line], LINES]
 
 
 def translate(topic: str, payload: Any, item_id: ItemId) -> Draft | None:

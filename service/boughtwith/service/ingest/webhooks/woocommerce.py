@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, Field, NaiveDatetime
 from boughtwith.miner.files.platforms import WOOCOMMERCE, holds
 from boughtwith.service.domain.fields import Key
 from boughtwith.service.ingest.webhooks.common import (
+    LINES,
     Attributes,
     CurrencyCode,
     Draft,
@@ -49,7 +50,7 @@ class Order(BaseModel):
     total: Money = None
     currency: CurrencyCode = None
     meta_data: Attributes = None
-    line_items: list[Line] = Field(fail_fast=True)
+    line_items: Annotated[list[Line], LINES]
 
 
 def translate(topic: str, payload: Any, item_id: ItemId) -> Draft | None:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pydantic_core import from_json
 
+from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import PermanentError
 from boughtwith.service.domain.faults import plainly
 from boughtwith.service.mapping.formats import framing
@@ -35,7 +36,7 @@ class Decoder:
         return cls(Registry(url.get_secret_value(), ca_file) if url else None)
 
     def value(self, data: bytes, headers: Headers = ()) -> Any:
-        if framed := framing.unframed(data, headers, framing.VALUE_HEADER):
+        if framed := _unframed(data, headers, framing.VALUE_HEADER):
             return self._read(*framed)
         try:
             return from_json(data)
@@ -47,7 +48,7 @@ class Decoder:
         """One that is neither framed nor a JSON object or string is text."""
         if data is None:
             return None
-        if framed := framing.unframed(data, headers, framing.KEY_HEADER):
+        if framed := _unframed(data, headers, framing.KEY_HEADER):
             return self._read(*framed)
         try:
             return from_json(data) if data.startswith((b"{", b'"')) else data.decode()
@@ -92,3 +93,9 @@ class Decoder:
             return name, module.reader(schema)
         except Exception as error:
             raise PermanentError(f"The registry's {path} can't be used: {error}") from None
+
+
+def _unframed(data: bytes, headers: Headers, header: str) -> tuple[bytes, bytes] | None:
+    if len(data) > limits.MAPPED_RECORD_BYTES:
+        raise UnreadableError(f"a key or a value may have {limits.MAPPED_RECORD_BYTES:,} bytes")
+    return framing.unframed(data, headers, header)

@@ -1,5 +1,6 @@
 """Fetches schemas from a Confluent-compatible registry. It only ever reads."""
 
+import json
 import ssl
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,7 +8,8 @@ from urllib.parse import quote
 
 import httpx
 
-from boughtwith.service.domain.errors import SettingsError, UnavailableError
+from boughtwith.service.domain import limits
+from boughtwith.service.domain.errors import PermanentError, SettingsError, UnavailableError
 
 _REPLY_SECONDS = 5
 _NO_SUCH_SCHEMA = range(40400, 40500)
@@ -51,32 +53,40 @@ class Registry:
             reply = self._get(path, query)
         references: dict[str, str] = {}
         if kind != "JSON":  # which is read without its schema
-            self._follow(reply, query, references, set())
+            self._follow(reply, query, references, {"": len(reply["schema"])})
         return Schema(kind, reply["schema"], references)
 
     def close(self) -> None:
         self._client.close()
 
     def _follow(
-        self, reply: Any, query: dict[str, str], found: dict[str, str], seen: set[str]
+        self, reply: Any, query: dict[str, str], found: dict[str, str], sizes: dict[str, int]
     ) -> None:
+        """`sizes` has each schema that was asked for, by name. The first has none."""
         for reference in reply.get("references") or ():
-            if (name := reference["name"]) not in seen:
-                seen.add(name)
+            if (name := reference["name"]) not in sizes:
+                if len(sizes) > (most := limits.SCHEMA_REFERENCES):
+                    raise PermanentError(f"A schema in the registry may refer to {most} others.")
                 subject = quote(reference["subject"], safe="")
                 path = f"subjects/{subject}/versions/{reference['version']}"
-                needed = self._get(path, {**query, "deleted": "true"})
-                self._follow(needed, query, found, seen)
+                needed = self._get(path, {**query, "deleted": "true"}, sum(sizes.values()))
+                sizes[name] = len(needed["schema"])
+                self._follow(needed, query, found, sizes)
                 found[name] = needed["schema"]
 
-    def _get(self, path: str, query: dict[str, str]) -> dict[str, Any]:
+    def _get(self, path: str, query: dict[str, str], size_so_far: int = 0) -> dict[str, Any]:
         who = f"The schema registry at {self._address}"
+        body = bytearray()
         try:
-            response = self._client.get(path, params=query)
+            with self._client.stream("GET", path, params=query) as response:
+                for part in response.iter_bytes():
+                    body += part
+                    if size_so_far + len(body) > (most := limits.SCHEMA_BYTES):
+                        raise PermanentError(f"{who} gave over {most:,} bytes for one schema.")
         except httpx.HTTPError as error:
             raise UnavailableError(f"{who} can't be reached: {error}") from None
         try:
-            reply = dict(response.json())
+            reply = dict(json.loads(body))
         except (ValueError, TypeError):
             reply = {}
         if response.is_success and isinstance(reply.get("schema"), str):
