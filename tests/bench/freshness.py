@@ -22,7 +22,8 @@ from tests.servers.redis import RedisServer
 
 SHOPS = (50_000, 5_000), (1_000_000, 200_000)
 """Baskets and products."""
-PEER_COUNT, TRIALS, ORDERS_A_SECOND = 50, 10, 10
+PEER_COUNT, TRIALS, ORDERS_A_SECOND = 50, 15, 10
+AS_UP_RUNS_IT = {"appendonly": "yes", "appendfsync": "always", "auto-aof-rewrite-min-size": "8mb"}
 
 
 def sell(http, *orders):
@@ -60,6 +61,13 @@ def slowest_answer_during(work, http):
     return slowest
 
 
+def logged_megabytes(folder):
+    """The files that a restart reads."""
+    [manifest] = folder.rglob("appendonly.aof.manifest")
+    names = [line.split()[1] for line in manifest.read_text().splitlines()]
+    return sum((manifest.parent / name).stat().st_size for name in names) / 1e6
+
+
 def main(folder, size, products):
     report.heading(f"Freshness with {size:,} baskets and {products:,} products")
     baskets = shop(size, products)
@@ -69,7 +77,7 @@ def main(folder, size, products):
     peer = time.perf_counter() - started
     del lists
 
-    with RedisServer(folder, {"appendonly": "yes", "appendfsync": "always"}) as redis:
+    with RedisServer(folder, AS_UP_RUNS_IT) as redis:
         with closing(Store(Settings(redis_url=redis.url))) as store:
             stock(store, baskets)
         variables = {"BOUGHTWITH_ADMIN_TOKEN": "benchmark", "BOUGHTWITH_REDIS_URL": redis.url}
@@ -77,8 +85,9 @@ def main(folder, size, products):
         with user.up() as up, httpx.Client(base_url=up.url, headers=headers, timeout=60) as http:
             slowest = slowest_answer_during(lambda: user.run("remine"), http)
             assert user.json("status")["baskets"] == size
+            first_size = logged_megabytes(folder)
             seconds_until_served(http, "warm-up")
-            quiet = [seconds_until_served(http, f"quiet-{trial}") for trial in range(TRIALS)]
+            quiet = [seconds_until_served(http, f"quiet-{trial}") for trial in range(5)]
             stop, miner = threading.Event(), psutil.Process(up.child("run miner"))
             (shoppers := threading.Thread(target=keep_selling, args=(http, products, stop))).start()
             miner.cpu_percent()
@@ -91,6 +100,12 @@ def main(folder, size, products):
             for role in ("api", "consumer", "miner"):
                 resident = psutil.Process(up.child(f"run {role}")).memory_full_info().pss
                 report.figure(f"memory of the {role}", f"{resident / 2**20:.0f} MB")
+        sizes = f"{first_size:.0f} MB after the first rules, {logged_megabytes(folder):.0f} MB now"
+        report.figure("Redis's files", sizes)
+        redis.kill()
+        started = time.perf_counter()
+        redis.start()
+        report.figure("Redis's restart", f"{time.perf_counter() - started:.2f} s")
 
     report.figure("slowest answer during the first, full re-mine", f"{slowest * 1000:.0f} ms")
     report.figure(f"pyfim's Eclat at a count of {PEER_COUNT}, mining alone", f"{peer:.2f} s")

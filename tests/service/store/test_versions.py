@@ -15,9 +15,15 @@ from boughtwith.service.store.lease import Lease
 from boughtwith.service.store.rules import publishing
 from boughtwith.service.store.rules.loading import load_version
 from boughtwith.service.store.rules.publishing import Publisher
-from boughtwith.service.store.rules.retention import make_room, places_to_keep, thin_out
+from boughtwith.service.store.rules.retention import (
+    RECENT_VERSIONS,
+    make_room,
+    places_to_keep,
+    thin_out,
+)
 from boughtwith.service.store.rules.rollback import roll_back
 from boughtwith.service.store.rules.versions import Tuned, VersionInfo, kept_versions
+from boughtwith.service.store.rules.workers import report_worker
 from tests.servers.redis import RedisServer
 from tests.service.running import changed
 
@@ -146,6 +152,27 @@ def test_a_slow_load_ends_with_one_exact_version_while_many_are_published(shop):
     loaded = load_version(shop.store, first, pause=publish_meanwhile)
     assert loaded.info.version == "v11"
     shop.check(loaded)
+
+
+def test_a_worker_that_is_slow_to_make_its_table_next_reads_only_the_difference(shop, monkeypatch):
+    shop.sell(600, 60)
+
+    def be_slow(version):
+        report_worker(shop.store, "slow", "", version)
+        for _ in range(2 * RECENT_VERSIONS):
+            shop.sell(1, 60)
+            shop.publish()
+
+    shop.publish()
+    shop.sell(1, 60)
+    loaded = load_version(shop.store, shop.publish(), on_read=be_slow)
+    assert loaded.info.version == "v1"
+    monkeypatch.delattr(RuleTable, "from_pages")  # Only a whole load needs it.
+    shop.check(load_version(shop.store, "v11", loaded))
+
+    report_worker(shop.store, "slow", "v11", "v11")
+    thin_out(shop.store, shop.lease)
+    assert "v1" not in kept_versions(shop.store)
 
 
 def test_a_full_redis_gives_up_only_as_many_old_versions_as_it_must(settings, tmp_path):

@@ -52,6 +52,7 @@ class LiveRules:
         self._follower = CatalogFollower(store)
         self._versions = VersionFollower(store)
         self._loaded: Loaded | None = None
+        self._version_read = ""
         self._view = CatalogView()
         self._served: Served | None = None
         self._swapping = threading.Lock()
@@ -110,7 +111,7 @@ class LiveRules:
         loaded = self._loaded
         if (version := self._versions.latest()) and version != self._version:
             self._pace.start()
-            loaded = load_version(self._store, version, loaded, self._pace.pause)
+            loaded = load_version(self._store, version, loaded, self._pace.pause, self._note_read)
         elif self._served:
             return
         with self._swapping:
@@ -142,8 +143,12 @@ class LiveRules:
         recommender = Recommender(table, pick=pick, min_confidence=least, view=view, pause=pause)
         self._view, self._served, self._loaded = view, Served(info, recommender), loaded
 
+    def _note_read(self, version: str) -> None:
+        self._version_read = version
+        self._report()
+
     def _report(self) -> None:
-        workers.report_worker(self._store, self._worker, self._version)
+        workers.report_worker(self._store, self._worker, self._version, self._version_read)
 
     def _repeat(self, work: Callable[[], None], seconds: float) -> None:
         def attempt(last_cause: str | None) -> str | None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic_core import from_json
 
+from boughtwith.miner._runtime.pausing import Pause, no_pause
 from boughtwith.miner.rule_table.table import RuleTable
 from boughtwith.miner.rule_table.totals import Totals
 from boughtwith.service.domain.errors import UnavailableError
@@ -28,12 +29,16 @@ class Loaded(NamedTuple):
 
 
 def load_version(
-    store: Store, version: str, have: Loaded | None = None, pause: Callable[[], None] = lambda: None
+    store: Store,
+    version: str,
+    have: Loaded | None = None,
+    pause: Pause = no_pause,
+    on_read: Callable[[str], object] = str,
 ) -> Loaded:
     """The version, or a newer one that has taken its rows over by the time that they are read.
 
     If it descends from the one we have, only the difference is read. `pause` is called between
-    short steps of work.
+    short steps of work, and `on_read` with the version before the slow work of making its table.
     """
     reader, base, pages = _Reader(store, version, pause), None, []
     changes = changes_after(store, have.info.version) if have else None
@@ -51,6 +56,7 @@ def load_version(
         ids += reader.read_ids(len(ids))
         stored_info, counts, sales = reader.read("about", "HMGET", "info", "item_counts", "sales")
 
+    on_read(reader.version)
     info = VersionInfo.model_validate_json(stored_info)
     totals = Totals(
         ids, np.frombuffer(counts, "<i4"), info.baskets, info.tuning.recipe, info.chance, sales
@@ -80,7 +86,7 @@ def _patched(table: RuleTable, totals: Totals, rows: dict[bytes, bytes | None]) 
 class _Reader:
     """Follows the rows from version to version, so that a slow load ends despite new versions."""
 
-    def __init__(self, store: Store, version: str, pause: Callable[[], None]) -> None:
+    def __init__(self, store: Store, version: str, pause: Pause) -> None:
         self._store, self._pause = store, pause
         self.version = version
         self.unread: set[bytes] = set()

@@ -8,6 +8,7 @@ from boughtwith.service.store.connection import Store
 from boughtwith.service.store.lease import Lease
 from boughtwith.service.store.rules.undo import DROP, run_on_kept
 from boughtwith.service.store.rules.versions import kept_infos, kept_versions
+from boughtwith.service.store.rules.workers import read_versions
 
 RECENT_VERSIONS = 5
 _PERIODS_SECONDS = (60, 600, 3_600, 6 * 3_600, 24 * 3_600)
@@ -44,9 +45,9 @@ def thin_out(store: Store, lease: Lease) -> None:
     for version in begun.difference(kept_versions(store)):
         lease.run(_DELETE, [keys.begun_versions, *keys.version(version)], version, when_full=True)
     infos = kept_infos(store)
-    keep = places_to_keep([info.mined_at.timestamp() for info in infos])
+    keep, in_use = places_to_keep([it.mined_at.timestamp() for it in infos]), read_versions(store)
     for place, info in enumerate(infos):
-        if place not in keep:
+        if place not in keep and info.version not in in_use:
             _drop(store, lease, info.version, "UNLINK")
 
 

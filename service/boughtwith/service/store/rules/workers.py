@@ -1,4 +1,7 @@
-"""Which version each API worker is serving, so that a caller can wait for all of them.
+"""Which version each API worker is serving, and which it has read last.
+
+A caller can wait until all serve a version. The one that a worker has read is kept, since the
+worker reads the next as a difference from it.
 
 Redis's clock times the reports, so the workers' clocks need not agree.
 """
@@ -9,19 +12,19 @@ REPORT_SECONDS = 2
 _SILENT_SECONDS = 3 * REPORT_SECONDS
 
 _FORGET_SILENT = f"""#!lua flags=allow-oom
-local now, reports, versions = redis.call('TIME')[1], redis.call('HGETALL', KEYS[1]), {{}}
+local now, reports, recent = redis.call('TIME')[1], redis.call('HGETALL', KEYS[1]), {{}}
 for at = 1, #reports, 2 do
-  local reported_at, version = string.match(reports[at + 1], '(%S+) (.*)')
+  local reported_at, versions = string.match(reports[at + 1], '(%S+) (.*)')
   if now - reported_at > {_SILENT_SECONDS} then redis.call('HDEL', KEYS[1], reports[at])
-  else table.insert(versions, version) end
+  else table.insert(recent, versions) end
 end
 """
 _REPORT = _FORGET_SILENT + "redis.call('HSET', KEYS[1], ARGV[1], now .. ' ' .. ARGV[2])"
-_SERVED = _FORGET_SILENT + "return versions"
+_READ = _FORGET_SILENT + "return recent"
 
 
-def report_worker(store: Store, worker: str, version: str) -> None:
-    store.run(_REPORT, [store.keys.api_workers], worker, version)
+def report_worker(store: Store, worker: str, served: str, read: str = "") -> None:
+    store.run(_REPORT, [store.keys.api_workers], worker, f"{served} {read}")
 
 
 def forget_worker(store: Store, worker: str) -> None:
@@ -29,5 +32,12 @@ def forget_worker(store: Store, worker: str) -> None:
 
 
 def served_versions(store: Store) -> set[str]:
-    """Give the versions of the workers that have reported recently."""
-    return {version.decode() for version in store.run(_SERVED, [store.keys.api_workers])}
+    return {served for served, _, _ in _recent_reports(store)}
+
+
+def read_versions(store: Store) -> set[str]:
+    return {read for _, _, read in _recent_reports(store)}
+
+
+def _recent_reports(store: Store) -> list[tuple[str, str, str]]:
+    return [report.decode().partition(" ") for report in store.run(_READ, [store.keys.api_workers])]
