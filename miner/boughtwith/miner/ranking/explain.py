@@ -5,10 +5,8 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from boughtwith.miner._runtime.arrays import Int64s
 from boughtwith.miner.catalog.state import Cause, State, label, state_of
 from boughtwith.miner.catalog.view import STOPPED
-from boughtwith.miner.measures import lift_of
 from boughtwith.miner.ranking.answer import Answer, Suggestion
 from boughtwith.miner.ranking.filters import (
     CART_CATEGORY,
@@ -22,9 +20,9 @@ from boughtwith.miner.ranking.filters import (
 )
 from boughtwith.miner.ranking.matching import best_rules
 from boughtwith.miner.ranking.outranking import Lead, leads_over, place_of
+from boughtwith.miner.ranking.pages import counts_of, rows_of, rules_in
 from boughtwith.miner.ranking.pipeline import Recommender
 from boughtwith.miner.ranking.request import Request
-from boughtwith.miner.rule_table.rows import antecedent_count, consequents_at
 
 SUGGESTED = Verdict("suggested", "It is suggested.")
 NO_RULES_YET = Verdict("no_rules_yet", "No orders have been counted yet.")
@@ -158,21 +156,12 @@ def matching_rules(
 
     No threshold or filter applies. With a `consequent`, only rules for that item count.
     """
-    table = recommender.table
-    words, item_counts, ranks = table.words, table.totals.item_counts, recommender.text_ranks
-    wanted: Int64s = np.full(len(ranks), consequent is None)
+    table, ranks = recommender.table, recommender.text_ranks
+    wanted = np.full(len(ranks), consequent is None, np.int32)
     wanted[recommender.known([consequent or ""])] = True
     wanted[recommender.known(items)] = False
-
-    parts = [np.empty((4, 0), np.int64)]
-    for row in recommender.matching_rows(items).tolist():
-        first, size = consequents_at(words, row)
-        at = first + np.flatnonzero(wanted[words[first : first + size]])
-        same = np.full((2, len(at)), [[row], [antecedent_count(words, row)]])
-        parts.append(np.vstack([same, words[at], words[at + size]]))
-    of_row, baskets, item, count = np.hstack(parts)
-    lifts = lift_of(count, baskets, item_counts[item], table.totals.basket_count)
-
-    highest = np.lexsort((-count, words[of_row], ranks[item], -lifts))[:limit]
-    lines = np.column_stack([item, of_row, count, baskets, item_counts[item]])[highest]
-    return len(lifts), recommender.describe(lines.tolist())
+    rules = rules_in(table, recommender.matching_rows(items), wanted, 1)
+    rows, (item, counts) = rows_of(rules), counts_of(table, rules)
+    highest = np.lexsort((-counts.both, table.words[rows], ranks[item], -counts.lift()))[:limit]
+    lines = np.column_stack([item, rows, counts.both, counts.x, counts.y])[highest]
+    return len(rules), recommender.describe(lines.tolist())

@@ -81,6 +81,7 @@ _OTHER_PARTS = {
 }
 PARTS = (*_TRAITS, *_OTHER_PARTS)
 _TIE = 1e-3
+_GROWTH = 16
 
 
 class Lead(NamedTuple):
@@ -91,19 +92,29 @@ class Lead(NamedTuple):
 
 
 def place_of(recommender: Recommender, request: Request, product: str) -> int | None:
-    """The shortest list that would hold it, which is longer than the request's."""
+    """The shortest list that would hold it, which is longer than the request's.
 
-    def picked(limit: int) -> list[str]:
-        answer = recommender.answer(request._replace(limit=limit))
-        lines = answer.lines[: len(answer.lines) - len(answer.fallbacks)]
-        return [recommender.view.catalog.product_of(line.item) for line in lines]
+    A long list in the order of picking shows that, but for a customer's own items, which come last.
+    """
+    options = request.options._replace(
+        order="evidence" if recommender.regulars else "lift", fallback="none"
+    )
 
-    limit = 2 * request.limit + 1
-    while product not in (found := picked(limit)):
-        if len(found) < limit:
+    def picked(limit: int) -> tuple[list[str], int]:
+        """The products, and how many of them are the customer's own."""
+        answer = recommender.answer(request._replace(limit=limit, options=options))
+        lines = (line.item for line in answer.lines)
+        return list(map(recommender.view.catalog.product_of, lines)), len(answer.history)
+
+    limit, found, own = request.limit, list[str](), 0
+    while product not in found:
+        found, own = picked(limit := _GROWTH * (limit + 1))
+        if len(found) < limit and product not in found:
             return None
-        limit *= 2
-    return bisect_left(range(limit), True, request.limit, key=lambda n: product in picked(n))
+    at = found.index(product) + 1
+    last = min(at + own, len(found))
+    first = max(at if at <= len(found) - own else 0, request.limit)
+    return bisect_left(range(last), True, first, key=lambda n: product in picked(n)[0])
 
 
 def leads_over(recommender: Recommender, request: Request, answer: Answer, item: str) -> list[Lead]:

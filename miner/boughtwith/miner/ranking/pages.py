@@ -53,16 +53,28 @@ def page_of_rules(
     groups = np.zeros(len(table.totals.ids), np.int32)
     for bit, codes in enumerate(mentioning):
         groups[np.asarray(codes, np.int64)] |= 1 << bit
-    rules = np.empty(table.count_rules(), np.int64)
     rows = np.sort(indexed_rows(table.slots))  # So that memory is read in order.
-    wanted, least = (1 << len(mentioning)) - 1, threshold_terms(min_confidence)
-    total = _find_rules(table.words, rows, groups, wanted, *least, rules)
+    rules = rules_in(table, rows, groups, (1 << len(mentioning)) - 1, min_confidence)
+    total = len(rules)
 
     start, end = min(offset, total), min(offset + limit, total)
     if not descending:
         start, end = total - end, total - start
-    page = _select(rules[:total], start, end, _keys(table, sort))
+    page = _select(rules, start, end, _keys(table, sort))
     return total, describe_rules(table, page if descending else page[::-1].copy())
+
+
+def rules_in(
+    table: RuleTable, rows: Int64s, groups: Int32s, wanted: int, min_confidence: Number = 0
+) -> Int64s:
+    """The rules of these rows whose items' `groups`, as bits, add up to `wanted`."""
+    rules = np.empty(table.count_rules(), np.int64)  # Only the part that is written takes memory.
+    least = threshold_terms(min_confidence)
+    return rules[: _find_rules(table.words, rows, groups, wanted, *least, rules)]
+
+
+def rows_of(rules: Int64s) -> Int64s:
+    return rules >> _PLACE_BITS
 
 
 def rules_into(table: RuleTable, item: int) -> Int64s:
@@ -87,7 +99,7 @@ def describe_rules(table: RuleTable, rules: Int64s) -> list[Listed]:
     ids = table.totals.ids
     items, counts = counts_of(table, rules)
     figures = counts.both, counts.support(), counts.confidence(), counts.lift()
-    columns = (column.tolist() for column in (rules >> _PLACE_BITS, items, *figures))
+    columns = (column.tolist() for column in (rows_of(rules), items, *figures))
     return [
         Listed(antecedent_ids(table, row), ids[item], *rest)
         for row, item, *rest in zip(*columns, strict=True)
@@ -104,7 +116,7 @@ def _keys(table: RuleTable, sort: Sort) -> list[_Key]:
     return [
         *(partial(highest, measure) for measure in dict.fromkeys([sort, "count", "lift"])),
         lambda rules: ranks[counts_of(table, rules)[0]].astype(np.int64),
-        lambda rules: words[rules >> _PLACE_BITS].astype(np.int64),
+        lambda rules: words[rows_of(rules)].astype(np.int64),
         *(partial(_text_ranks_at, words, ranks, nth) for nth in range(len(table.least_counts) - 1)),
     ]
 
