@@ -1,5 +1,6 @@
 """Fees and the like are counted and never suggested, until a merchandiser says otherwise."""
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -69,7 +70,8 @@ def test_what_stopped_selling_is_overruled_by_being_available(service, run, monk
 
     def with_stopped(self, *arguments, **options):
         make(self, *arguments, **options)
-        self.stopped = {} if self.view.catalog.is_confirmed_available("cup") else {"cup": 0}
+        is_cup = [item == "cup" for item in self.view.vocabulary.ids]
+        self.stopped = self.view.unconfirmed(np.array(is_cup, bool))
 
     monkeypatch.setattr(Recommender, "__init__", with_stopped)
     service.sell(BASKETS)

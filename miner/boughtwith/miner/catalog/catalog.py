@@ -74,6 +74,9 @@ class Catalog:
             return [product]
         return [product, *(variant for variant, _ in self._links_below(product))]
 
+    def has_family(self, item: str) -> bool:
+        return item in self._products or item in self._variants
+
     def name_of(self, item: str) -> str | None:
         """Its own, else one made from its variants'."""
         return self.entries.get(item, BLANK).name or self._lent_names.get(item)
@@ -130,6 +133,8 @@ class Catalog:
 
     def is_confirmed_available(self, item: str) -> bool:
         """Whether the catalogue says outright that it, or a variant of it, is available."""
+        if item not in self._variants:
+            return bool(self.entries.get(item, BLANK).available)
         variants = (variant for variant, _ in self._links_below(item))
         return any(self.entries.get(one, BLANK).available for one in (item, *variants))
 
@@ -229,8 +234,8 @@ class Catalog:
         self._affected = affected = found.members
         for item in touched:
             if item not in affected:
-                top = self._top_of(item)
-                found.add_family(top, self._links_below(top))
+                top = self._top_of(item) if self.entries.get(item, BLANK).parent else item
+                found.add_family(top, self._links_below(top) if top in self._variants else [])
         self._products = _patched(self._products, affected, found.products)
         self.mined_as = _patched(self.mined_as, affected, found.mined_as)
         self._lent_names = _patched(self._lent_names, affected, found.names)

@@ -26,6 +26,7 @@ def _phrases(*roles: Role) -> frozenset[str]:
 
 _ALONE, _BRANDED, _CHARGES = _phrases("alone"), _phrases("branded"), _phrases("charge", "branded")
 _KNOWN = _CHARGES | _phrases("qualifier")
+_STARTS = frozenset(phrase[:end] for phrase in _KNOWN for end in range(1, _SHORTEST_PART + 1))
 _VARYING_PRICE = frozenset(_WORD.findall(VARYING_PRICE))
 
 
@@ -43,12 +44,15 @@ def is_non_product(name: str) -> bool:
     is_branded = len(words) <= 2 and words[-1] in _BRANDED and words[-1] in name.casefold()
     if name in EMPTY_CELLS or is_branded:
         return True
+    readings = list(_readings(words))
+    if not readings and "".join(words) not in _ALONE:  # As with nearly every product.
+        return False
     is_numbered = any(map(str.isdigit, _AMOUNT.sub("", name)))
     if "".join(words) in _ALONE and not is_numbered:
         return True
     return any(
         not _CHARGES.isdisjoint(phrases) and phrases[-1] not in GOODS
-        for phrases in _readings(words)
+        for phrases in readings
         if len(phrases) > is_numbered
     )
 
@@ -72,6 +76,7 @@ def _readings(words: list[str]) -> Iterator[list[str]]:
     """Each way to read all the words as known phrases."""
     if not words:
         yield []
+    if not words or words[0][:_SHORTEST_PART] not in _STARTS:
         return
     for count in range(1, min(len(words), _LONGEST_PHRASE) + 1):
         phrase = "".join(words[:count])

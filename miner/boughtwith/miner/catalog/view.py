@@ -1,13 +1,15 @@
-"""The catalogue as ranking sees it: a group for each item code, by category and visibility."""
+"""The catalogue as ranking sees it: what holds for each item code, as arrays.
+
+Versions may come several times a second, so none may have to look at every item's entry.
+"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
-from boughtwith.miner._runtime.arrays import Int32s
+from boughtwith.miner._runtime.arrays import Bools, Floats, Int32s
 from boughtwith.miner._runtime.pausing import Pause, no_pause
 from boughtwith.miner.catalog.catalog import Catalog
 from boughtwith.miner.catalog.entry import BLANK, Reason
@@ -26,13 +28,20 @@ class CatalogView:
     catalog: Catalog = field(default_factory=Catalog)
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     groups: Int32s = field(default_factory=lambda: np.empty(0, np.int32))
+    """By category and visibility."""
+    boosts: Floats = field(default_factory=lambda: np.empty(0))
+    """The item's own, or 1."""
+    margins: Floats = field(default_factory=lambda: np.empty(0))
+    """NaN where it is unknown."""
+    confirmed: Bools = field(default_factory=lambda: np.empty(0, np.bool_))
+    """The catalogue says outright that it is available."""
     categories: dict[str, int] = field(default_factory=dict)
     """Each category's group."""
     with_pins: frozenset[str] = frozenset()
 
     @classmethod
     def without_catalog(cls, vocabulary: Vocabulary) -> "CatalogView":
-        return cls()._with(vocabulary, Catalog(), set())
+        return cls._afresh(vocabulary, Catalog(), set())
 
     @property
     def group_count(self) -> int:
@@ -44,11 +53,10 @@ class CatalogView:
         """Looks only at the items that have changed, where that is known."""
         ids = vocabulary.ids
         if (affected := catalog.affected_since(self.catalog)) is None:
-            return CatalogView(catalog)._with(vocabulary, catalog, _mentioned(catalog).union(ids))
+            return self._afresh(vocabulary, catalog, _mentioned(catalog).union(ids))
         ours = self.vocabulary.codes_of(ids, pause)
         affected.update(ids[code] for code in np.flatnonzero(ours == UNKNOWN).tolist())
-        recoded = replace(self, groups=np.append(self.groups, NO_CATEGORY)[ours])
-        return recoded._with(vocabulary, catalog, affected)
+        return self._with(vocabulary, ours, catalog, affected)
 
     def group_of(self, item: str, pinned: bool = False) -> int:
         if reason := self.catalog.why_not_shown(item, pinned):
@@ -56,12 +64,11 @@ class CatalogView:
         category = self.catalog.category_of(item)
         return self.categories[category] if category else NO_CATEGORY
 
-    def unconfirmed(self, marked: NDArray[np.bool_]) -> dict[str, int]:
+    def unconfirmed(self, marked: Bools) -> dict[str, int]:
         """The code of each marked item that is shown, unless the catalogue calls it available."""
-        codes = np.flatnonzero(marked & (self.groups >= NO_CATEGORY)).tolist()
+        codes = np.flatnonzero(marked & (self.groups >= NO_CATEGORY) & ~self.confirmed).tolist()
         ids = self.vocabulary.ids
-        confirmed = self.catalog.is_confirmed_available
-        return {ids[code]: code for code in codes if not confirmed(ids[code])}
+        return {ids[code]: code for code in codes}
 
     def groups_of(self, categories: Iterable[str]) -> set[int]:
         return {self.categories[name] for name in categories if name in self.categories}
@@ -83,17 +90,34 @@ class CatalogView:
         links = (link for product in products for link in self.catalog.never_with(product))
         return self.with_families([side for link in links for side in link])
 
-    def _with(self, vocabulary: Vocabulary, catalog: Catalog, items: set[str]) -> "CatalogView":
-        groups = np.full(len(vocabulary.ids), NO_CATEGORY, np.int32)
-        groups[: len(self.groups)] = self.groups
+    @classmethod
+    def _afresh(cls, vocabulary: Vocabulary, catalog: Catalog, items: set[str]) -> "CatalogView":
+        unknown = np.full(len(vocabulary.ids), UNKNOWN, np.int32)
+        return cls()._with(vocabulary, unknown, catalog, items)
+
+    def _with(
+        self, vocabulary: Vocabulary, ours: Int32s, catalog: Catalog, items: set[str]
+    ) -> "CatalogView":
+        """`ours` has each item's code here. `UNKNOWN`, which is -1, gets the blank at the end."""
         pinning = (item for item in items if catalog.entries.get(item, BLANK).pins)
-        with_pins = self.with_pins.difference(items).union(pinning)
-        view = CatalogView(catalog, vocabulary, groups, self.categories.copy(), with_pins)
+        view = CatalogView(
+            catalog,
+            vocabulary,
+            groups=np.append(self.groups, np.int32(NO_CATEGORY))[ours],
+            boosts=np.append(self.boosts, 1)[ours],
+            margins=np.append(self.margins, np.nan)[ours],
+            confirmed=np.append(self.confirmed, False)[ours],
+            categories=self.categories.copy(),
+            with_pins=self.with_pins.difference(items).union(pinning),
+        )
         for item in items:
-            if category := catalog.category_of(item):
-                view.categories.setdefault(category, view.group_count)
+            if (category := catalog.category_of(item)) and category not in view.categories:
+                view.categories[category] = view.group_count
             if (code := vocabulary.codes.get(item)) is not None:
-                groups[code] = view.group_of(item)
+                view.groups[code] = view.group_of(item)
+                view.boosts[code] = catalog.boosts.get(item, 1)
+                view.margins[code] = catalog.margins.get(item, np.nan)
+                view.confirmed[code] = catalog.is_confirmed_available(item)
         return view
 
 

@@ -4,8 +4,6 @@ A score is the logarithm of an item's chance to be bought, so a boost of 2 picks
 twice as likely. The figures and the order by lift know nothing of boosts.
 """
 
-from itertools import repeat
-
 import numpy as np
 
 from boughtwith.miner._runtime.arrays import Floats, Int32s
@@ -17,16 +15,13 @@ NO_BOOSTS: Floats = np.empty(0)
 
 def log_boosts(view: CatalogView, item_counts: Int32s) -> Floats:
     """One for each item code, or `NO_BOOSTS`."""
-    catalog, codes, of_categories = view.catalog, view.vocabulary.codes, category_boosts(view)
+    catalog, of_categories = view.catalog, category_boosts(view)
     if not (catalog.boosts or of_categories or catalog.shop.margin_boost):
         return NO_BOOSTS
     by_group = np.ones(view.group_count)
     for name in of_categories.keys() & view.categories.keys():
         by_group[view.categories[name]] = of_categories[name]
-    boosts = by_group[view.groups]
-    for item, boost in catalog.boosts.items():
-        if item in codes:
-            boosts[codes[item]] *= boost
+    boosts = by_group[view.groups] * view.boosts
     if power := catalog.shop.margin_boost:
         boosts *= _relative_margins(view, item_counts) ** power
     return np.log(boosts)
@@ -39,7 +34,7 @@ def category_boosts(view: CatalogView) -> dict[str, float]:
 
 def _relative_margins(view: CatalogView, item_counts: Int32s) -> Floats:
     """Against the median of the products that sell at a profit. An unknown one counts as that."""
-    margins = np.fromiter(map(view.catalog.margins.get, view.vocabulary.ids, repeat(np.nan)), float)
+    margins = view.margins
     profits = margins[(margins > 0) & (item_counts > 0)]
     median = np.median(profits) if len(profits) else 1
     relative: Floats = np.nan_to_num(margins / median, nan=1)

@@ -44,17 +44,22 @@ def held_back(
     def baskets(item: str) -> int:
         return int(counts[codes[item]]) if item in codes else 0
 
-    doubts = {
-        item: doubt
-        for item in set(among) or _candidates(recommender)
-        if (doubt := catalog.why_not_a_product(item)) or item in recommender.stopped
-    }
-    ordered = sorted(doubts, key=lambda item: (not doubts[item], -baskets(item), item))
+    asked, stopped = set(among), recommender.stopped
+    candidates = asked or _candidates(recommender)
+    doubts = {item: doubt for item in candidates if (doubt := catalog.why_not_a_product(item))}
+    ordered = sorted(doubts, key=lambda item: (-baskets(item), item))
+    # A large shop has tens of thousands of these, and the status lists them every few seconds.
+    idle = np.fromiter(
+        map(stopped.get, asked & stopped.keys()) if asked else stopped.values(), np.int64
+    )
+    total, end = len(ordered) + len(idle), offset + limit
+    idle = idle[np.lexsort((recommender.text_ranks[idle], -counts[idle]))][:end]
+    ordered += [recommender.view.vocabulary.ids[code] for code in idle.tolist()]
     page = [
-        _held(item, catalog.name_of(item), baskets(item), doubts[item])
-        for item in ordered[offset : offset + limit]
+        _held(item, catalog.name_of(item), baskets(item), doubts.get(item))
+        for item in ordered[offset:end]
     ]
-    return HeldBack(total=len(ordered), items=page)
+    return HeldBack(total=total, items=page)
 
 
 def _candidates(recommender: Recommender) -> set[str]:
@@ -66,7 +71,7 @@ def _candidates(recommender: Recommender) -> set[str]:
     apart = (
         item for item in items if not view.catalog.why_not_a_product(view.catalog.product_of(item))
     )
-    return {*products, *apart, *recommender.stopped}
+    return {*products, *apart}
 
 
 def _held(item: str, name: str | None, baskets: int, doubt: Doubt | None) -> Held:
