@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 
 from boughtwith.miner.catalog.likely_variants import likely_variants
@@ -21,4 +22,5 @@ from boughtwith.miner.catalog.likely_variants import likely_variants
     ],
 )
 def test_products_that_differ_only_in_an_option_are_grouped(names, are_variants):
-    assert [group.items for group in likely_variants(names)] == [sorted(names)] * are_variants
+    products = pl.DataFrame({"item": list(names), "name": list(names.values())})
+    assert likely_variants(products)["items"].to_list() == [sorted(names)] * are_variants

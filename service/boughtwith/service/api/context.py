@@ -18,9 +18,9 @@ from boughtwith.service.event_log.interface import EventLog
 from boughtwith.service.ingest.appender import Appender
 from boughtwith.service.mapping.sources import Source
 from boughtwith.service.proof.recorder import Recorder
+from boughtwith.service.recommend.item_rows import ItemRows
 from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.recommend.lookups import HistoryLookups
-from boughtwith.service.recommend.search import ProductSearch
 from boughtwith.service.recommend.variants import VariantFinder
 from boughtwith.service.settings import Settings
 from boughtwith.service.status.metrics.shop import ShopMetrics
@@ -47,7 +47,7 @@ class Context:
     recorder: Recorder
     sources: Sequence[Source] = ()
     """Those of the mapping file."""
-    search: ProductSearch = field(default_factory=ProductSearch)
+    item_rows: ItemRows = field(default_factory=ItemRows)
     variants: VariantFinder = field(default_factory=VariantFinder)
     paging: asyncio.Lock = field(default_factory=asyncio.Lock)
     """A page of rules takes a core and some memory, so each waits its turn."""

@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import Query
 from starlette.concurrency import run_in_threadpool
 
 from boughtwith.miner.ranking import Recommender
 from boughtwith.miner.ranking.neighbours import neighbours_of
 from boughtwith.miner.ranking.pages import Listed, Sort, page_of_rules
-from boughtwith.service.api.context import Context, Shared, require_merchandiser
-from boughtwith.service.api.describing import problems
+from boughtwith.service.api.context import Context, Shared, merchandiser_router
 from boughtwith.service.api.products import counted, named, product
 from boughtwith.service.api.schemas.browsing import (
     Edge,
@@ -21,15 +20,11 @@ from boughtwith.service.api.schemas.browsing import (
 )
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.fields import Id
-from boughtwith.service.recommend.search import Only
+from boughtwith.service.recommend.item_rows import Only
+from boughtwith.service.recommend.search import matching_codes, search_page
 from boughtwith.service.status.held_back import HeldBack, held_back
 
-router = APIRouter(
-    prefix="/v1/admin",
-    tags=["merchandisers"],
-    dependencies=[Depends(require_merchandiser)],
-    responses=problems(401, 403, 422, 503),
-)
+router = merchandiser_router("/v1/admin", "merchandisers")
 
 Words = Annotated[
     str,
@@ -53,8 +48,7 @@ def products(
 ) -> Products:
     """Search what is sold or in the catalogue. An exact id comes first, then bestsellers."""
     recommender = context.rules.caught_up().recommender
-    counts = recommender.table.totals.item_counts
-    total, items = context.search.page(recommender.view, counts, q, only, offset, limit)
+    total, items = search_page(context.item_rows.of(recommender), q, only, offset, limit)
     return Products(total=total, products=[product(recommender, item) for item in items])
 
 
@@ -120,7 +114,7 @@ def _rules(
         return Rules(version=None, total=0, rules=[])
     mentioning: list[Iterable[int]] = []
     if words.strip():
-        mentioning.append(context.search.codes(recommender.view, words))
+        mentioning.append(matching_codes(context.item_rows.of(recommender), words))
     if item:
         mentioning.append(recommender.known([_as_mined(recommender, item)]))
     total, page = page_of_rules(

@@ -2,12 +2,12 @@
 
 from pydantic import BaseModel, Field
 
-from boughtwith.miner.catalog.likely_variants import Group
 from boughtwith.miner.ranking import Recommender
 from boughtwith.service.api.context import Shared, merchandiser_router
 from boughtwith.service.api.products import counted
 from boughtwith.service.api.routes.browsing import Offset, PageSize
 from boughtwith.service.api.schemas.browsing import Counted
+from boughtwith.service.recommend.variants import Group
 from boughtwith.service.status.held_back import HeldBack, held_back
 
 router = merchandiser_router("/v1/admin/review", "merchandisers")
@@ -36,7 +36,8 @@ class Review(BaseModel):
 def review(context: Shared, offset: Offset = 0, limit: PageSize = 20) -> Review:
     """What is held back, and products that look like variants. The page applies to both."""
     recommender = context.rules.caught_up().recommender
-    total, groups = context.variants.page(recommender, offset, limit)
+    rows = context.item_rows.of(recommender)
+    total, groups = context.variants.page(recommender, rows, offset, limit)
     page = [_described(recommender, group) for group in groups]
     return Review(
         held_back=held_back(recommender, offset=offset, limit=limit),
