@@ -1,6 +1,7 @@
 """The rules and catalogue that this worker answers from, kept fresh off the request path."""
 
 import contextlib
+import gc
 import logging
 import secrets
 import threading
@@ -28,6 +29,7 @@ logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.05
 _CATCH_UP_SECONDS = 1
+_ENTRIES_A_FREEZE = 10_000
 
 
 class Served(NamedTuple):
@@ -58,6 +60,7 @@ class LiveRules:
         self._swapping = threading.Lock()
         self._catalog_read = threading.Condition()
         self._catalog_as_of = 0.0
+        self._frozen_entries = 0
         self._pace = Pace()
         self._worker = secrets.token_hex(8)
         self._stop = threading.Event()
@@ -130,6 +133,9 @@ class LiveRules:
         with self._catalog_read:
             self._catalog_as_of = started_at
             self._catalog_read.notify_all()
+        if (entries := len(self._view.catalog.entries)) >= self._frozen_entries + _ENTRIES_A_FREEZE:
+            gc.freeze()  # A full collection would stop all requests while it walks the entries.
+            self._frozen_entries = entries
 
     def _serve(self, catalog: Catalog) -> None:
         if catalog is not self._view.catalog:
