@@ -2,19 +2,50 @@
 
 from collections import Counter
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
+from boughtwith.service.results import report
 from boughtwith.service.results.models import Results
-from boughtwith.service.results.records import Bought, JoinedOrder, Records, Visits
-from boughtwith.service.results.report import summarise
+from boughtwith.service.results.records import BOUGHT, ORDERS, SHOWN, Records, Visits
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 DAYS = 20
 NOW = START + timedelta(days=DAYS)
 PRODUCTS = {"cup": 0.3, "pot": 0.2, "jam": 0.15, "nail": 0.005}
 """How often each is in the order of a cart that was shown it."""
+
+
+class Bought(NamedTuple):
+    item: str
+    revenue: float | None
+
+
+class JoinedOrder(NamedTuple):
+    day: date
+    held_out: bool
+    shopper: str
+    total: float | None
+    currency: str | None
+    bought: tuple[Bought, ...] = ()
+
+
+def summarise(records, *arguments):
+    """For records with a list of `JoinedOrder`s and a dict of what was shown, not tables."""
+    shoppers, orders, lines = {}, [], []
+    for number, order in enumerate(records.orders if len(records.orders) else []):
+        shopper = shoppers.setdefault(order.shopper, number)
+        orders.append((number, *order._replace(shopper=shopper)[:-1]))
+        lines += [(number, *line) for line in order.bought]
+    shown = list(records.shown.items()) if len(records.shown) else []
+    tables = {"orders": (orders, ORDERS), "bought": (lines, BOUGHT), "shown": (shown, SHOWN)}
+    frames = {name: pl.DataFrame(*table, orient="row") for name, table in tables.items()}
+    return report.summarise(replace(records, **frames), *arguments)
+
+
 NO_RESULTS = Results(**dict(summarise(Records(0, START), NOW)), earlier=[])
 
 

@@ -4,9 +4,8 @@ from datetime import timedelta
 import pytest
 
 from boughtwith.service.results.models import Interval, Money, Result
-from boughtwith.service.results.records import Bought, JoinedOrder, Records, Visits
-from boughtwith.service.results.report import summarise
-from tests.service.results.shops import DAYS, NOW, START, records
+from boughtwith.service.results.records import Records, Visits
+from tests.service.results.shops import DAYS, NOW, START, Bought, JoinedOrder, records, summarise
 
 DAY = START.date()
 SHOP = records(rise=0.5)
@@ -178,6 +177,14 @@ def test_checkouts_that_do_not_join_and_dropped_records_are_warned_of():
     ]
 
 
+def test_late_sign_ins_are_warned_of_although_a_small_holdout_lets_few_carts_cross():
+    """If half of 1,000 carts sign in, 2 * 2% * 98% of those, or 20, meet the other group."""
+    shop = records(holdout=0.02, conversion=1, carts=1000)
+    [warning] = summarise(replace(shop, crossed=20), NOW).warnings
+    assert (warning.code, "about 51%" in warning.message) == ("crossed_groups", True)
+    assert codes(summarise(replace(shop, crossed=3), NOW)) == []
+
+
 def test_orders_without_totals_still_give_conversion():
     result = with_orders(order._replace(total=None) for order in SHOP.orders)
     assert (result.verdict.state, codes(result)) == ("no_totals", ["missing_totals"])
@@ -194,7 +201,8 @@ def test_days_and_products_count_what_was_shown_and_bought():
         JoinedOrder(tomorrow, False, "c", 900, "JPY", [Bought("cup", 700), Bought("jam", None)]),
     ]
     shown = {"cup": 10, "pot": 10, "jam": 5, "nail": 50, "new": 1}
-    result = summarise(Records(0, START, None, visits, orders, shown), NOW, {"cup": "Teacup"}.get)
+    recorded = Records(0, START, None, visits, orders, shown=shown)
+    result = summarise(recorded, NOW, {"cup": "Teacup"}.get)
 
     euros, yen = Money(amount=14.5, currency="EUR"), Money(amount=700, currency="JPY")
     assert [

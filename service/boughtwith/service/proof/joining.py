@@ -1,6 +1,5 @@
 """Which test each order counts in, and which of its lines had been suggested. No I/O."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
@@ -8,7 +7,7 @@ import polars as pl
 
 from boughtwith.miner.catalog.catalog import Catalog
 from boughtwith.service.proof.carts import CART, DAY, Carts
-from boughtwith.service.results.records import Bought, JoinedOrder, Records, Visits
+from boughtwith.service.results.records import ORDERS, Records, Visits
 from boughtwith.service.store.proof import Test
 
 EARLY_SECONDS = 600
@@ -50,18 +49,16 @@ def records_of(
         days = (
             carts.tables["visits"].filter(its_own).select(_date(pl.col("day")), *Visits._fields[1:])
         )
-        orders = sales.filter(its_own).select(
-            "number", _date(pl.col("time") // DAY), "held_out", "shopper", "total", "currency"
-        )
-        shown = Counter[str]()
-        for item, count in carts.tables["shown"].filter(its_own).select("item", "carts").rows():
-            shown[catalog.product_of(item)] += count
+        orders = sales.filter(its_own).with_columns(day=_date(pl.col("time") // DAY))
+        shown = carts.tables["shown"].filter(its_own)
+        shown = shown.group_by(item=_products(shown["item"], catalog)).agg(shown=pl.sum("carts"))
         records = Records(
             holdout=test.holdout,
             started=moment(test.started),
             ended=moment(test.ended) if test.ended else None,
             visits=list(map(Visits._make, days.rows())),
-            orders=[JoinedOrder._make((*row[1:], bought.get(row[0], ()))) for row in orders.rows()],
+            orders=orders.select(ORDERS.names()),
+            bought=bought.join(orders, "number", how="semi"),
             shown=shown,
             unjoined=len(sales.filter(pl.col("test").is_null(), period)),
             dropped=test.dropped,
@@ -78,10 +75,13 @@ def _date(days: pl.Expr) -> pl.Expr:
     return days.cast(pl.Int32).cast(pl.Date)
 
 
-def _bought(
-    sales: pl.DataFrame, answers: pl.DataFrame, catalog: Catalog
-) -> dict[int, list[Bought]]:
-    """By the sale's `number`. An answer counts only for its cart's next order."""
+def _products(items: pl.Series, catalog: Catalog) -> pl.Series:
+    ids = items.unique() if catalog.mined_as else items.clear()
+    return items.replace(ids, pl.Series(list(map(catalog.product_of, ids)), dtype=pl.String))
+
+
+def _bought(sales: pl.DataFrame, answers: pl.DataFrame, catalog: Catalog) -> pl.DataFrame:
+    """As `BOUGHT`, a line for each product. An answer counts only for its cart's next order."""
     # An order that seems earlier than its cart's first request is moved past what followed that.
     is_early = pl.col("time") < pl.col("entered")
     due = pl.when(is_early).then(pl.col("time") + EARLY_SECONDS).otherwise("time")
@@ -97,25 +97,24 @@ def _bought(
     shown = shown.drop_nulls("number").select("number", item="items")
     shown = shown.explode("item", empty_as_null=False)
     lines = sales.select("number", "currency", item=pl.col("items").cast(pl.List(pl.String)))
-    amounts = sales.select("number", item="priced", amount="amounts")
-    lines = lines.explode("item", empty_as_null=False).join(
-        amounts.explode("item", "amount", empty_as_null=False), ["number", "item"], how="left"
+    lines = lines.explode("item", empty_as_null=False)
+    lines = lines.with_columns(product=_products(lines["item"], catalog)).join(
+        shown.with_columns(product=_products(shown["item"], catalog)),
+        ["number", "product"],
+        how="semi",
     )
-    items = pl.concat([shown["item"], lines["item"]]).unique()
-    products = pl.Series(list(map(catalog.product_of, items)), dtype=pl.String)
-    product = pl.col("item").replace(items, products).alias("product")
-    lines = lines.with_columns(product).join(
-        shown.with_columns(product), ["number", "product"], how="semi"
+    amounts = sales.join(lines, "number", how="semi").select(
+        "number", item="priced", revenue="amounts"
     )
-    bought: dict[int, dict[str, Bought]] = {}
-    columns = "number", "product", "item", "amount", "currency"
-    for number, name, item, amount, currency in lines.select(columns).rows():
-        revenue = _list_price(catalog, item, currency) if amount is None else amount
-        its = bought.setdefault(number, {})
-        if name in its and (other := its[name].revenue) is not None:  # Another variant of it.
-            revenue = other + (revenue or 0)
-        its[name] = Bought(name, revenue)
-    return {number: list(its.values()) for number, its in bought.items()}
+    amounts = amounts.explode("item", "revenue", empty_as_null=False)
+    lines = lines.join(amounts, ["number", "item"], how="left")
+    unpriced = lines.filter(pl.col("revenue").is_null()).select("item", "currency").unique()
+    prices = [_list_price(catalog, *row) for row in unpriced.rows()]
+    unpriced = unpriced.with_columns(price=pl.Series(prices, dtype=pl.Float64))
+    lines = lines.join(unpriced, ["item", "currency"], how="left", nulls_equal=True)
+    revenue = pl.coalesce("revenue", "price")
+    by_product = lines.group_by("number", item="product")
+    return by_product.agg(revenue=pl.when(revenue.count() > 0).then(revenue.sum()))
 
 
 def _list_price(catalog: Catalog, item: str, currency: str | None) -> float | None:

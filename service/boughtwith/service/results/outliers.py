@@ -1,9 +1,6 @@
 """Keeps one enormous order out of the attributed revenue, and leaves ordinary ones exact."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-
-from boughtwith.service.results.records import JoinedOrder
+import polars as pl
 
 LARGE_QUANTILE = 0.99
 """Rounded down, so that the largest of a few orders is never its own measure."""
@@ -11,27 +8,19 @@ ENORMOUS = 20
 """As a multiple of a large order in the same currency."""
 
 
-def scaled_down(orders: Sequence[JoinedOrder]) -> tuple[list[JoinedOrder], int]:
-    """The orders, with an enormous one's lines shrunk to a large one's, and how many those are."""
-    sizes = list(map(_size, orders))
-    by_currency = defaultdict(list)
-    for order, size in zip(orders, sizes, strict=True):
-        if size:
-            by_currency[order.currency].append(size)
-    large = {
-        currency: sorted(its)[int(LARGE_QUANTILE * (len(its) - 1))]
-        for currency, its in by_currency.items()
-    }
-    scaled, count = list(orders), 0
-    for at, (order, size) in enumerate(zip(orders, sizes, strict=True)):
-        if order.bought and size and size > ENORMOUS * large[order.currency]:
-            share = large[order.currency] / size
-            lines = [it._replace(revenue=it.revenue and it.revenue * share) for it in order.bought]
-            scaled[at] = order._replace(bought=lines)
-            count += 1
-    return scaled, count
+def scaled_down(orders: pl.DataFrame, bought: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    """Each line with its order's `day` and `currency`, and how many orders are enormous.
 
-
-def _size(order: JoinedOrder) -> float:
-    """A line may be priced wrongly, or come without a total."""
-    return max(order.total or 0, sum(line.revenue or 0 for line in order.bought))
+    Their lines are shrunk to the size of a large order.
+    """
+    # A line may be priced wrongly, or come without a total.
+    sums = bought.group_by("number").agg(lines=pl.sum("revenue"))
+    size = pl.max_horizontal("total", "lines", 0)
+    large = size.filter(size > 0).quantile(LARGE_QUANTILE, "lower").over("currency")
+    orders = orders.join(sums, "number", how="left")
+    orders = orders.with_columns(share=pl.when(size > ENORMOUS * large).then(large / size))
+    lines = bought.join(orders, "number", maintain_order="left")
+    revenue = pl.col("revenue") * pl.col("share").fill_null(1)
+    return lines.select("item", revenue, "day", "currency"), len(
+        orders.drop_nulls(["share", "lines"])
+    )

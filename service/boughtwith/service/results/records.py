@@ -4,10 +4,12 @@ A test is a period with one hold-out share, which may be 0. A shopper is what ge
 group: a customer where one is known, and otherwise a cart.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import NamedTuple
+
+import polars as pl
 
 
 class Visits(NamedTuple):
@@ -19,22 +21,21 @@ class Visits(NamedTuple):
     shoppers: int
 
 
-class Bought(NamedTuple):
-    """An order's line for a product that its cart had been suggested."""
-
-    item: str
-    revenue: float | None
-
-
-class JoinedOrder(NamedTuple):
-    """An order of a counted cart, as it stands now. A cancelled one is left out."""
-
-    day: date
-    held_out: bool
-    shopper: str | int
-    total: float | None
-    currency: str | None
-    bought: Sequence[Bought] = ()
+ORDERS = pl.Schema(
+    {
+        "number": pl.UInt32(),
+        "day": pl.Date(),
+        "held_out": pl.Boolean(),
+        "shopper": pl.Int64(),
+        "total": pl.Float64(),
+        "currency": pl.String(),
+    }
+)
+"""The orders of counted carts, as they stand now. A cancelled one is left out."""
+BOUGHT = pl.Schema({"number": pl.UInt32(), "item": pl.String(), "revenue": pl.Float64()})
+"""Their lines for products that their carts had been suggested."""
+SHOWN = pl.Schema({"item": pl.String(), "shown": pl.Int64()})
+"""The number of carts to which each product was suggested."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,9 @@ class Records:
     started: datetime
     ended: datetime | None = None
     visits: Sequence[Visits] = ()
-    orders: Sequence[JoinedOrder] = ()
-    shown: Mapping[str, int] = field(default_factory=dict)
-    """The number of carts to which each product was suggested."""
+    orders: pl.DataFrame = field(default_factory=ORDERS.to_frame)
+    bought: pl.DataFrame = field(default_factory=BOUGHT.to_frame)
+    shown: pl.DataFrame = field(default_factory=SHOWN.to_frame)
     unjoined: int = 0
     """Checkouts of the test's period whose cart was not recorded, or that name none."""
     dropped: int = 0

@@ -1,11 +1,11 @@
 """From a test's records to its results."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
+import polars as pl
 
 from boughtwith.service.results import words
 from boughtwith.service.results.models import (
@@ -17,7 +17,7 @@ from boughtwith.service.results.models import (
     Sales,
 )
 from boughtwith.service.results.outliers import scaled_down
-from boughtwith.service.results.records import JoinedOrder, Records, Visits
+from boughtwith.service.results.records import Records
 from boughtwith.service.results.uplift import Sample, compare
 
 LISTED_PRODUCTS = 10
@@ -26,12 +26,11 @@ Naming = Callable[[str], str | None]
 
 
 def summarise(records: Records, now: datetime, name_of: Naming = lambda _: None) -> Result:
-    orders, enormous = scaled_down(records.orders)
-    records = replace(records, orders=orders)
+    lines, enormous = scaled_down(records.orders, records.bought)
     shown, held_out = _group(records, held_out=False), _group(records, held_out=True)
-    days = _days(records)
+    days = _days(records, lines)
     comparison = compare(_sample(records, shown, held_out)) if records.holdout else None
-    best, worst = _best_and_worst(records, name_of)
+    best, worst = _best_and_worst(records, lines, name_of)
     return Result(
         holdout=records.holdout,
         started=records.started,
@@ -42,7 +41,7 @@ def summarise(records: Records, now: datetime, name_of: Naming = lambda _: None)
         uplift=comparison.uplift if comparison else None,
         shown=shown,
         held_out=held_out,
-        totals=_sales(records.visits, records.orders),
+        totals=_sales(shown.carts + held_out.carts, len(records.orders), lines),
         days=days,
         best_products=best,
         worst_products=worst,
@@ -51,44 +50,37 @@ def summarise(records: Records, now: datetime, name_of: Naming = lambda _: None)
     )
 
 
-def _by_currency(amounts: Iterable[tuple[float | None, str | None]]) -> list[Money]:
-    sums: defaultdict[str, float] = defaultdict(float)
-    for amount, currency in amounts:
-        if amount is not None:
-            sums[currency or ""] += amount
-    return [Money(amount=round(sums[code], 4), currency=code or None) for code in sorted(sums)]
+def _by_currency(rows: pl.DataFrame, amount: str) -> list[Money]:
+    sums = rows.drop_nulls(amount).group_by("currency").agg(pl.sum(amount)).sort("currency")
+    return [Money(amount=round(total, 4), currency=code) for code, total in sums.rows()]
 
 
 def _group(records: Records, *, held_out: bool) -> Group:
     visits = [one for one in records.visits if one.held_out == held_out]
-    orders = [one for one in records.orders if one.held_out == held_out]
+    orders = records.orders.filter(held_out=held_out)
     return Group(
         carts=sum(one.carts for one in visits),
         shoppers=sum(one.shoppers for one in visits),
         orders=len(orders),
-        revenue=_by_currency((order.total, order.currency) for order in orders),
+        revenue=_by_currency(orders, "total"),
     )
 
 
-def _sales(visits: Iterable[Visits], orders: Sequence[JoinedOrder]) -> Sales:
-    lines = [(line.revenue, order.currency) for order in orders for line in order.bought]
+def _sales(carts: int, orders: int, lines: pl.DataFrame) -> Sales:
+    revenue = _by_currency(lines, "revenue")
     return Sales(
-        carts=sum(one.carts for one in visits),
-        orders=len(orders),
-        suggestions_bought=len(lines),
-        attributed_revenue=_by_currency(lines),
+        carts=carts, orders=orders, suggestions_bought=len(lines), attributed_revenue=revenue
     )
 
 
-def _days(records: Records) -> list[Day]:
-    visits: defaultdict[date, list[Visits]] = defaultdict(list)
-    orders: defaultdict[date, list[JoinedOrder]] = defaultdict(list)
+def _days(records: Records, lines: pl.DataFrame) -> list[Day]:
+    carts, orders = Counter[date](), Counter(dict(records.orders["day"].value_counts().rows()))
     for one in records.visits:
-        visits[one.day].append(one)
-    for order in records.orders:
-        orders[order.day].append(order)
+        carts[one.day] += one.carts
+    lines_of = lines.partition_by("day", as_dict=True)
     return [
-        Day(day=day, **dict(_sales(visits[day], orders[day]))) for day in sorted({*visits, *orders})
+        Day(day=day, **dict(_sales(carts[day], orders[day], lines_of.get((day,), lines.clear()))))
+        for day in sorted({*carts, *orders})
     ]
 
 
@@ -100,46 +92,41 @@ def _days_running(records: Records, days: Sequence[Day], now: datetime) -> float
 
 def _sample(records: Records, shown: Group, held_out: Group) -> Sample:
     orders = records.orders
-    codes: dict[str | int, int] = {}
     return Sample(
         holdout=records.holdout,
         shoppers=(shown.shoppers, held_out.shoppers),
-        shopper=np.array([codes.setdefault(one.shopper, len(codes)) for one in orders], np.int64),
-        held_out=np.array([one.held_out for one in orders], np.bool_),
-        total=np.array([one.total for one in orders], np.float64),  # None becomes NaN
-        currency=np.array([one.currency or "" for one in orders], np.str_),
+        shopper=orders["shopper"].rank("dense").cast(pl.Int64).to_numpy(),
+        held_out=orders["held_out"].to_numpy(),
+        total=orders["total"].to_numpy(),  # Null becomes NaN.
+        currency=orders["currency"].fill_null("").to_numpy().astype(np.str_),
     )
 
 
 def _best_and_worst(
-    records: Records, name_of: Naming
+    records: Records, lines: pl.DataFrame, name_of: Naming
 ) -> tuple[list[ProductResult], list[ProductResult]]:
     """The most bought, and those that sell at under half the average rate, by the sales missed.
 
     Both go by orders, so that no currency and no enormous order decides.
     """
-    lines = defaultdict(list)
-    for order in records.orders:
-        for line in order.bought:
-            lines[line.item].append((line.revenue, order.currency))
-    bought = Counter({item: len(its) for item, its in lines.items()})
-    shown = Counter(records.shown) | bought
-    rate = bought.total() / max(shown.total(), 1)
-    missed = {item: rate * shown[item] - bought[item] for item in shown}
-    poor = {item for item in shown if missed[item] > max(bought[item], 1)}
-    worst = sorted(poor, key=lambda item: (-missed[item], item))
-    best = sorted(bought.keys() - poor, key=lambda item: (-bought[item], shown[item], item))
+    counts = lines.group_by("item").agg(bought=pl.len().cast(pl.Int64))
+    products = records.shown.join(counts, "item", how="full", coalesce=True).fill_null(0)
+    shown, bought = pl.max_horizontal("shown", "bought"), pl.col("bought")
+    missed = bought.sum() / shown.sum().clip(1) * shown - bought
+    products = products.with_columns(shown, missed=missed, is_poor=missed > bought.clip(1))
+    worst = products.filter("is_poor").sort(-pl.col("missed"), "item")
+    best = products.filter(~pl.col("is_poor"), bought > 0).sort(-bought, "shown", "item")
 
-    def described(item: str) -> ProductResult:
-        return ProductResult(
-            item=item,
-            name=name_of(item),
-            shown=shown[item],
-            bought=bought[item],
-            attributed_revenue=_by_currency(lines[item]),
-        )
+    def described(ranked: pl.DataFrame) -> list[ProductResult]:
+        return [
+            ProductResult(
+                item=item,
+                name=name_of(item),
+                shown=carts,
+                bought=orders,
+                attributed_revenue=_by_currency(lines.filter(item=item), "revenue"),
+            )
+            for item, carts, orders in ranked[:LISTED_PRODUCTS, ["item", "shown", "bought"]].rows()
+        ]
 
-    return (
-        [described(item) for item in best[:LISTED_PRODUCTS]],
-        [described(item) for item in worst[:LISTED_PRODUCTS]],
-    )
+    return described(best), described(worst)

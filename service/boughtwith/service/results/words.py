@@ -12,7 +12,7 @@ LONGEST_FORECAST_DAYS = 365
 FORECAST_FROM_ORDERS = 30
 LOW_JOINED_SHARE = 0.5
 JOINING_JUDGED_FROM_CHECKOUTS = 10
-CROSSED_SHARE = 0.05
+SIGNED_IN_SHARE = 0.1
 HOLDOUT = "BOUGHTWITH_HOLDOUT"
 
 
@@ -139,21 +139,31 @@ def warnings(records: Records, comparison: Comparison | None) -> list[Caution]:
             "alike, but the counts and the attributed revenue may be too low."
         )
         found.append(Caution(code="dropped", message=message))
-    if records.crossed > CROSSED_SHARE * joined:
+    if (signed_in := _signed_in_share(records)) > SIGNED_IN_SHARE:
         message = (
-            f"The carts of {records.crossed:,} of {joined:,} orders were answered as both groups, "
-            "since their customer was named only later. They count in their first group, so the "
-            "effect looks smaller than it is. Name the customer from a cart's first request, or "
-            "in none."
+            f"The carts of {records.crossed:,} of {joined:,} orders were answered as both groups. "
+            f"At this hold-out, that means that about {signed_in:.0%} of all named their customer "
+            "only after their first request. They count in their first group, so up to that share "
+            "of the effect is missed. Name the customer from a cart's first request, or in none."
         )
         found.append(Caution(code="crossed_groups", message=message))
-    if missing := sum(order.total is None for order in records.orders):
+    if missing := records.orders["total"].null_count():
         message = (
             f"No total came with {missing:,} of {joined:,} orders, or none that is a number from "
             "0. They count for conversion, and not for revenue per cart or order value."
         )
         found.append(Caution(code="missing_totals", message=message))
     return found
+
+
+def _signed_in_share(records: Records) -> float:
+    """Of the orders. Only the carts whose customer is in the other group show in the records.
+
+    Once signed in, carts of both groups are answered alike. So even a few that cross can mean that
+    most of a small hold-out has seen suggestions.
+    """
+    if_all_did = 2 * records.holdout * (1 - records.holdout) * len(records.orders)
+    return min(records.crossed / if_all_did, 1) if if_all_did else 0
 
 
 def notes(comparison: Comparison | None, enormous_orders: int) -> list[str]:
