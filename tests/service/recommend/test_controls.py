@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from boughtwith.service.domain import limits
 from boughtwith.service.recommend import variants
 from tests.service.recommend.test_merchandising import SHOP, cause, update
 from tests.service.running import ADMIN, running
@@ -111,6 +112,21 @@ def test_likely_variants_are_accepted_or_dismissed(shop):
     assert shop.admin("GET", "review")["variants"] == {"total": 0, "groups": []}
     shop.remine()
     assert sorted(shop.suggested("t")) == ["c", "d", "mug-2"]
+
+
+def test_only_so_many_items_may_name_one_in_never_with(shop, monkeypatch):
+    monkeypatch.setattr(limits, "NEVER_WITH_OWNERS", 2)
+    pair = [{"item": item, "never_with": ["t"]} for item in "ab"]
+    update(shop, *pair)
+    update(shop, *pair)
+    third, headers = {"item": "c", "never_with": ["t"]}, {"Authorization": "Bearer admin-token"}
+    for refused in (
+        shop.http.post("/v1/admin/catalog", json=[third], headers=headers),
+        shop.http.put("/v1/admin/never-with?item=c&other=t", headers=headers),
+    ):
+        assert (refused.status_code, "2 items may name t" in refused.text) == (422, True)
+    update(shop, third, {"item": "a", "never_with": None})
+    assert [one["item"] for one in page(shop, "t")["never_with"]] == ["b", "c"]
 
 
 def test_the_year_9999_lies_ahead(shop):

@@ -103,6 +103,8 @@ PINS = 100
 """Pins on one item."""
 NEVER_WITH = 1_000
 """Ids in one item's `never_with`."""
+NEVER_WITH_OWNERS = 5_000
+"""Items whose `never_with` names one id. A cart that holds it must bar them all."""
 
 UNDO_DAYS = 7
 """How long an import can be undone."""

@@ -1,6 +1,9 @@
 """The routes that merchandisers call."""
 
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from typing import Annotated, Any
 
 from fastapi import HTTPException, Query, Request, Response
@@ -9,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 
 from boughtwith.miner.baskets.item_ids import clean_id
 from boughtwith.service.api.bodies import read_body
-from boughtwith.service.api.context import Shared, Who, merchandiser_router
+from boughtwith.service.api.context import Context, Shared, Who, merchandiser_router
 from boughtwith.service.api.describing import problems
 from boughtwith.service.api.routes.imports import check_open
 from boughtwith.service.domain import limits
@@ -43,6 +46,20 @@ def answered(response: Response, counts: Counts) -> Updated:
     return Updated(updated=counts.updated)
 
 
+def check_never_with(context: Context, updates: Sequence[Update]) -> None:
+    """It goes by this worker's catalogue, so writers at the same moment can pass the limit."""
+    lists = {one["item"]: one["never_with"] or () for one in updates if "never_with" in one}
+    if not (named := Counter(chain.from_iterable(lists.values()))):
+        return
+    owners = context.rules.caught_up().recommender.view.catalog.shunned_by
+    for other, count in named.items():
+        before = owners.get(other, ())
+        after = count + sum(owner not in lists for owner in before)
+        if after > max(len(before), most := limits.NEVER_WITH_OWNERS):
+            advice = "To keep it from every cart, hide it."
+            raise HTTPException(422, f"{most:,} items may name {other} in never_with. {advice}")
+
+
 class CatalogUpdated(Updated):
     new: int | None = Field(None, description="Of those, the new ones. For imports and dry runs.")
 
@@ -70,6 +87,7 @@ async def update_items(
     """
     body = await read_body(request.receive, limits.CATALOG_BODY_BYTES)
     updates = await run_in_threadpool(parse_updates, body)
+    await run_in_threadpool(check_never_with, context, updates)
     if import_id:
         await run_in_threadpool(check_open, context.store, import_id, who)
     update = partial(update_catalog, overwrite=overwrite, import_id=import_id, dry_run=dry_run)

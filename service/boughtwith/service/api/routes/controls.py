@@ -34,7 +34,10 @@ class ControlsUpdate(BaseModel):
     category_boosts: dict[Id, Boost | None] = Field({}, max_length=limits.CATALOG_UPDATES)
 
 
-class Controls(ControlsUpdate):
+class Controls(BaseModel):
+    exclude_cart_categories: bool
+    margin_boost: float
+    category_boosts: dict[str, float]
     categories: list[str] = Field(description="Every category that an item has.")
     boosts_apply: bool = Field(description="False with `PICK=lift`.")
     has_margins: bool
@@ -48,7 +51,7 @@ def read_controls(context: Shared) -> Controls:
     return Controls(
         exclude_cart_categories=catalog.shop.exclude_cart_categories,
         margin_boost=catalog.shop.margin_boost,
-        category_boosts=dict(category_boosts(view)),
+        category_boosts=category_boosts(view),
         categories=sorted({entry.category for entry in catalog.entries.values() if entry.category}),
         boosts_apply=context.settings.pick == "evidence",
         has_margins=bool(catalog.margins),
@@ -60,7 +63,7 @@ async def update_controls(
     request: Request, response: Response, context: Shared, who: Who
 ) -> Updated:
     """Change some of them, as one change."""
-    body = await read_body(request.receive, limits.CART_BODY_BYTES)
+    body = await read_body(request.receive, limits.CART_BODY_BYTES, limits.CART_BRACKETS)
     given = ControlsUpdate.model_validate_json(body)
     shop = given.model_dump(exclude_unset=True, exclude={"category_boosts"})
     updates: list[Any] = [{"item": SHOP, **shop}]

@@ -9,7 +9,7 @@ from boughtwith.miner.catalog.entry import Entry, Period, Pin
 from boughtwith.miner.catalog.state import in_words
 from boughtwith.service.api.context import Shared, Who, merchandiser_router
 from boughtwith.service.api.describing import problems
-from boughtwith.service.api.routes.catalog import Updated, answered
+from boughtwith.service.api.routes.catalog import Updated, answered, check_never_with
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import UPDATE, Update
 from boughtwith.service.domain.fields import Id
@@ -80,6 +80,7 @@ def add_never_with(
     """Never suggest either of the two for a cart that holds the other."""
     if other == item:
         raise HTTPException(422, "An item is never suggested with itself anyway.")
+    check_never_with(context, [{"item": item, "never_with": [other]}])
 
     def added(entries: Mapping[str, Entry]) -> list[Update]:
         own = entries[item].never_with
