@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from boughtwith.service import wiring
+from boughtwith.service.store.rules.retention import RECENT_VERSIONS
 from tests.browser.accessibility import assert_accessible
 from tests.browser.console import (
     BASKETS,
@@ -83,6 +84,22 @@ def test_a_rollback_keeps_its_target_while_a_version_is_published(page, service)
     button(page.get_by_role("status").filter(has_text="Paused"), "Re-mine now").click()
     expect(page.get_by_text("The re-mine is done")).to_be_visible()
     assert not service.status()["paused"]
+
+
+def test_with_versions_coming_fast_a_remine_is_reported_and_a_lasting_one_offered(page, service):
+    first = service.status()["version"]
+    service.sell([["tea", "honey"]] * 30, prefix="honey")
+    visit(page, service, "versions")
+    button(page, "Re-mine now").click()
+    expect(page.get_by_text("The re-mine is done")).to_be_visible()
+    for number in range(RECENT_VERSIONS + 1):
+        service.sell([["tea", "cup"]], prefix=f"next-{number}")
+        service.remine()
+    live, *_ = kept = [run["version"] for run in service.status()["versions"]]
+    expect(page.get_by_text(f"Version {live} covers the orders up to")).to_be_visible()
+    button(page, "Roll back").click()
+    assert kept[-1] == first
+    expect(page.get_by_role("dialog")).to_contain_text(f"get version {kept[RECENT_VERSIONS]}")
 
 
 def test_any_kept_version_can_be_restored(page, service):

@@ -40,6 +40,14 @@ def test_the_script_is_small_and_may_be_cached(site):
     assert plain.text == response.text
 
 
+def test_as_a_module_it_calls_its_own_service_and_not_that_of_another_widget(page, site):
+    (site.folder / "reviews-widget.js").write_text("")
+    other = '<script src="reviews-widget.js"></script>'
+    ours = f'<script type="module" src="{site.api}/widget.js"></script>'
+    page.goto(site.publish(f'<bought-with items="tea"></bought-with>{other}{ours}'))
+    expect(names(page.locator("bought-with"))).to_have_text(TEA_BRINGS)
+
+
 def test_cards_take_one_call_and_name_the_variant_to_add(page, site):
     calls = []
     page.on("request", lambda call: "/v1/" in call.url and calls.append(call.post_data_json))

@@ -5,9 +5,11 @@
   "use strict";
   if (customElements.get("bought-with")) return;
 
-  // Beside this script, so a proxy may add a prefix. A module has no currentScript.
-  const script = document.currentScript ?? document.querySelector('script[src*="widget.js"]');
-  const ENDPOINT = new URL("v1/recommendations", script.src);
+  // Beside this script, so a proxy may add a prefix. A module has no currentScript, and looking
+  // among the page's scripts could find another firm's widget.js, which would then get the carts.
+  const source =
+    document.currentScript?.src ?? new Error().stack.match(/https?:\/\/\S+?\/widget\.js/)[0];
+  const ENDPOINT = new URL("v1/recommendations", source);
   const TIMEOUT_MS = 2000;
   const LIMITS = { row: 4, bundle: 2 };
 

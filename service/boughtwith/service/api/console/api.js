@@ -11,7 +11,7 @@ const NUMBERS = { change: "X-Change-Id", place: "X-Pin-Place" };
 /** Sends "refused" when the service no longer takes the token, and "changed" after an action. */
 export const session = new EventTarget();
 
-export const savedToken = () => sessionStorage.getItem(TOKEN);
+const savedToken = () => sessionStorage.getItem(TOKEN);
 /** Their `name` and `role`. */
 export const user = () => JSON.parse(sessionStorage.getItem(USER));
 export const isAdmin = () => user().role === "admin";
@@ -43,10 +43,11 @@ export async function call(method, path, options = {}) {
   const { query = {}, body, signal, token = savedToken() } = options;
   const { patienceMs = signal ? QUESTION_MS : ACTION_MS } = options;
   const isFile = body instanceof File;
+  const search = query instanceof URLSearchParams ? query : toQuery(query);
   const timeout = AbortSignal.timeout(patienceMs);
   let response, text;
   try {
-    response = await fetch(`v1/admin/${path}?${query instanceof URLSearchParams ? query : toQuery(query)}`, {
+    response = await fetch(`v1/admin/${path}?${search}`, {
       method,
       headers: {
         Authorization: `Bearer ${token}`,

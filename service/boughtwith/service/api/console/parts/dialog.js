@@ -15,9 +15,7 @@ export function dialog() {
     return h(`button.button${kind}`, { onclick }, label);
   }
 
-  /** `question()` gives its `title`, `body` and `choices`, which stay as they are while it is open. */
-  function ask(question) {
-    const { title, body, choices } = question();
+  function ask({ title, body, choices }) {
     const buttons = h("div.buttons", [{ label: "Cancel" }, ...choices].map(button));
     element.replaceChildren(h("div.stack", h("h2", { id: "question" }, title), body, buttons));
     element.showModal();

@@ -1,7 +1,7 @@
 // A product's name, leading to its page.
 
 import { h } from "../dom.js";
-import { nameOf } from "../format.js";
+import { capitalised, nameOf } from "../format.js";
 import { productAddress } from "../route.js";
 
 export function productLink(product) {
@@ -20,5 +20,5 @@ export function productLabel(product) {
 
 export function stateOf({ state, why_not_shown }) {
   const cause = state?.cause ?? why_not_shown ?? "shown";
-  return cause !== "shown" && cause[0].toUpperCase() + cause.slice(1).replaceAll("_", " ");
+  return cause !== "shown" && capitalised(cause).replaceAll("_", " ");
 }

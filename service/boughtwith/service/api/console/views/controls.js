@@ -85,7 +85,8 @@ function drawShop(controls, asking) {
     role: "switch",
     "aria-label": leaveOut,
     "aria-checked": isLeftOut,
-    onclick: () => setForShop({ exclude_cart_categories: !isLeftOut }, wordsIf(!isLeftOut)),
+    onclick: () =>
+      setForShop("the setting", { exclude_cart_categories: !isLeftOut }, wordsIf(!isLeftOut)),
   });
   return [
     !controls.boosts_apply &&

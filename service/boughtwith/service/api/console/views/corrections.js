@@ -73,11 +73,12 @@ export function boost(product, factor) {
 
 export function boostCategory(category, factor) {
   const message = `The category ${category} is ${boostWords(factor).toLowerCase()}.`;
-  return setForShop({ category_boosts: { [category]: factor === 1 ? null : factor } }, message);
+  const body = { category_boosts: { [category]: factor === 1 ? null : factor } };
+  return setForShop(category, body, message);
 }
 
-export function setForShop(body, message) {
-  return change("Saving", message, () => call("POST", "controls", { body }));
+export function setForShop(name, body, message) {
+  return change(`Saving ${name}`, message, () => call("POST", "controls", { body }));
 }
 
 const pinQuery = (owner, pinned) => ({ item: owner.item, pin: pinned.item });

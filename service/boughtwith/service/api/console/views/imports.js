@@ -54,7 +54,7 @@ export function confirmUndo(question, id) {
       await call("POST", `imports/${id}/undo`, { patienceMs: IMPORT_MS });
       return { message: "The import is undone. Suggestions follow shortly." };
     });
-  question.ask(() => ({
+  question.ask({
     title: `Undo the import of ${moment(id * 1_000)}?`,
     body: h(
       "ul",
@@ -63,5 +63,5 @@ export function confirmUndo(question, id) {
       h("li", "To have it again, upload the file again."),
     ),
     choices: [{ label: "Undo the import", kind: ".primary.error", act: undo }],
-  }));
+  });
 }

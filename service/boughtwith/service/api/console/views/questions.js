@@ -24,7 +24,7 @@ export function questions() {
       kind: ".choice",
       act: () => act(owner),
     }));
-    choice.ask(() => ({ title, body: h("p", text), choices }));
+    choice.ask({ title, body: h("p", text), choices });
   }
 
   function pinTo(owner, pinned) {
@@ -124,7 +124,8 @@ export function questions() {
         MARGIN_BOOSTS,
         marginWords,
         current ?? 0,
-        (value) => corrections.setForShop({ margin_boost: value }, `${marginWords(value)}.`),
+        (value) =>
+          corrections.setForShop("margins", { margin_boost: value }, `${marginWords(value)}.`),
       ),
   };
 }

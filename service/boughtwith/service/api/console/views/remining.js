@@ -54,11 +54,11 @@ export function drawJob(job, status) {
   );
 }
 
-function outcome({ version, changed }, { versions, paused }) {
+/** On a busy shop the job's version is soon replaced, and then dropped. */
+function outcome({ version, changed }, status) {
   if (!version) return notice("info", "There are no orders to learn from yet");
-  // A rollback since then has made it untrue.
-  if (paused || !versions.some((run) => run.version === version)) return null;
-  const covers = ["Version ", h("code", version), " covers the orders up to your request."];
+  if (status.paused) return null; // A rollback since then has made it untrue.
+  const covers = ["Version ", h("code", status.version), " covers the orders up to your request."];
   return changed
     ? notice("ok", "The re-mine is done", h("p", covers))
     : notice("info", "There was nothing new to mine", h("p", covers));

@@ -2,6 +2,7 @@
 
 import { ApiError, call } from "../api.js";
 import { h, show } from "../dom.js";
+import { capitalised } from "../format.js";
 import { act } from "../parts/action.js";
 import { card } from "../parts/cards.js";
 import { field } from "../parts/form-dialog.js";
@@ -56,7 +57,7 @@ const FORMS = {
 const input = (name, attributes) => h("input", { id: `upload-${name}`, name, ...attributes });
 
 function hintFields(hints) {
-  const label = (name) => name[0].toUpperCase() + name.slice(1).replace("_", " ");
+  const label = (name) => capitalised(name).replace("_", " ");
   const fields = Object.entries(hints)
     .sort()
     .map(([name, placeholder]) => field(label(name), input(name, { placeholder })));
