@@ -151,10 +151,8 @@ def main():
         RedisServer(Path(folder, "redis")) as redis,
         KafkaServer(Path(folder, "kafka")) as kafka,
     ):
-        runs = [
-            Settings(redis_url=redis.url, kafka_brokers=kafka.brokers, namespace=f"round-{number}")
-            for number in range(ROUNDS)
-        ]
+        shared = {"redis_url": redis.url, "kafka_brokers": kafka.brokers, "kafka_topic": "events"}
+        runs = [Settings(namespace=f"round-{number}", **shared) for number in range(ROUNDS)]
         with closing(Store(runs[0])) as store, closing(KafkaLog(runs[0], store)) as log:
             for start in range(0, EVENTS, limits.BATCH_EVENTS):
                 log.append(records[start : start + limits.BATCH_EVENTS])
