@@ -12,7 +12,7 @@ from bisect import bisect_left
 from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import starmap
-from typing import NamedTuple, Self
+from typing import Self
 
 from pydantic_core import from_json, to_json
 
@@ -38,7 +38,8 @@ _LONG = 200
 """The steps and items from which a cart is too costly to replay and store whole each time."""
 
 
-class Review(NamedTuple):
+@dataclass(slots=True)
+class Review:
     added: list[OrderRow]
     withdrawn: list[OrderRow]
     unusable: list[OrderRow]
@@ -91,12 +92,9 @@ class CartState:
         checkpoint, self.checkpoint = self.checkpoint, None
         if (overdue := progress.settled_until - (self.heard_at + periods.grace)) > 0:
             settle_before = math.nextafter(self.newest + overdue, math.inf)
-        can_resume = settle_before == -math.inf
-        review = (
-            self._resume(checkpoint, cart_id, progress.clock, periods)
-            if checkpoint and can_resume
-            else None
-        )
+        review = None
+        if checkpoint and settle_before == -math.inf:
+            review = self._resume(checkpoint, cart_id, progress.clock, periods)
         return review or self._replay(cart_id, settle_before, progress.clock, periods, now)
 
     def _replay(
@@ -109,7 +107,7 @@ class CartState:
         if self.listed:
             self.listed = _count_listed(self.steps)
         base = self.settled
-        final = base.play(cart_id, steps[:split], horizon, periods)
+        final = base.play(cart_id, steps[:split], horizon, periods) if split or base.lines else []
         if self.is_finished and not self.closings and all(map(is_usable, final)):
             self.is_open = False  # Most carts end here, and in a backlog nearly all do.
             return Review(final, [], [], math.inf, math.inf)

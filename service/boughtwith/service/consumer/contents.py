@@ -64,9 +64,10 @@ class Contents:
         closings = []
         lines, timeout = self.lines, periods.timeout
         for time, action, subject, detail, event_id, customer in steps:
-            if lines and time >= self.changed_at + timeout:
+            previous_time = self.changed_at
+            if time >= previous_time + timeout and lines:
                 closings.append(self._abandon(cart_id))
-            previous_time, self.changed_at = self.changed_at, time
+            self.changed_at = time
             if action == ADD:
                 lines[subject] = lines.get(subject, 0) + detail
                 self.is_twin = event_id != "" and event_id.startswith(TWIN)

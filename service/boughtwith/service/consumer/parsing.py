@@ -30,7 +30,7 @@ def events_in(records: Sequence[Record], key: CustomerKey | None) -> Iterator[An
 
     def from_record(start: int) -> Any:
         some, most = records[start : start + _AT_ONCE], limits.EVENT_BYTES
-        values = [value if value and len(value) <= most else None for _, _, value, _, _ in some]
+        values = [it if (it := record.value) and len(it) <= most else None for record in some]
         return _EVENTS.validate_python(values, context=key)
 
     return chain.from_iterable(map(from_record, range(0, len(records), _AT_ONCE)))

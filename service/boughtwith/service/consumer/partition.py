@@ -112,23 +112,22 @@ class Partition:
         progress, now, key = self.progress, self._now, self._key
         sampled_every = math.ceil(_SETTLING_EVENTS / _SAMPLES)
         for record, event in zip(batch.records, events_in(batch.records, key), strict=True):
-            offset, timestamp, _, log_key, _ = record
             if event is None:
                 self._pass_over(record)
                 continue
             if "customer_id" in event:
                 event = digested(event, key)
-            received = timestamp / 1000
+            received = record.timestamp / 1000
             if not PLAUSIBLE_SINCE < received <= now:
                 received = now
             if event["type"] == NOTED:
                 if event["note"].id > received + limits.FUTURE_SECONDS:
-                    self._reject("future_time", "no import has that id yet", offset)
+                    self._reject("future_time", "no import has that id yet", record.offset)
                 else:
                     self._changes.imports.append(event["note"])
                 continue
-            if log_key is None and batch.needs_keys and event.get("cart_id"):
-                place = f"{batch.partition}:{offset}"
+            if record.key is None and batch.needs_keys and event.get("cart_id"):
+                place = f"{batch.partition}:{record.offset}"
                 self._changes.rerouted.append(self._rerouter.record(event, received, place))
                 progress.rerouted += 1
                 continue
@@ -140,7 +139,7 @@ class Partition:
             except UnusableError as error:
                 reason, detail = error.args
                 ids = key_of(event), event.get("cart_id"), event.get("order_id")
-                self._reject(reason, detail, offset, *ids)
+                self._reject(reason, detail, record.offset, *ids)
                 continue
             progress.accepted += 1
             progress.received_at = received
