@@ -1,5 +1,7 @@
 """Recommendations over HTTP on one core, beside two baselines and while versions change."""
 
+import hmac
+import json
 import os
 import random
 import statistics
@@ -7,7 +9,7 @@ import tempfile
 import time
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
-from itertools import chain
+from itertools import chain, cycle
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +23,10 @@ from boughtwith.miner.catalog.view import CatalogView
 from boughtwith.miner.files import read_orders
 from boughtwith.miner.ranking import Recipe, Recommender
 from boughtwith.miner.ranking.explain import matching_rules
+from boughtwith.miner.ranking.history import PastOrder, bounded
 from boughtwith.miner.thresholds import Thresholds
 from boughtwith.service.domain import limits
+from boughtwith.service.domain.customers import CustomerKey
 from boughtwith.service.settings import Settings
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.lease import Lease
@@ -32,16 +36,28 @@ from boughtwith.service.store.rules.rollback import roll_back
 from boughtwith.service.store.rules.versions import Tuned, VersionInfo
 from boughtwith.service.store.rules.workers import served_versions
 from tests.bench import report
-from tests.bench.serving_load import CLIENT_CORE, PATH, gets, load, posts, server
+from tests.bench.serving_load import (
+    ADMIN,
+    CLIENT_CORE,
+    PATH,
+    SECRET,
+    api,
+    batches,
+    gets,
+    load,
+    posts,
+    server,
+)
 from tests.bench.serving_peers import plain_rules
 from tests.bench.shops import shop
 from tests.servers.redis import RedisServer
+from tests.service.scraping import Scrape
 from tests.shared_data import FOLDER
 from tests.waiting import eventually
 
 CARTS, PLAIN_CARTS, ROUNDS, ORDERS_A_PATCH, CATEGORIES = 50_000, 4_000, 3, 10, 50
 DEFAULTS = Thresholds(per_product=True)
-ADMIN = {"Authorization": "Bearer admin"}
+CUSTOMERS, PAST_ORDERS = 2_000, 10
 
 
 def draw_carts(lists, size, count):
@@ -72,6 +88,17 @@ def growing_tables(baskets):
         mined = mined and mine_changes(mined, part, times, DEFAULTS, **changes)
         mined, known = mined or mine_all(part, times, Recipe(), DEFAULTS), len(part)
         yield mined
+
+
+def with_other_codes(baskets):
+    """The same shop as a new re-miner may number it."""
+    codes = np.random.default_rng(0).permutation(len(baskets.ids))
+    ids = [baskets.ids[code] for code in codes.argsort()]
+    of_line = np.repeat(np.arange(len(baskets)), np.diff(baskets.offsets))
+    items = np.sort(of_line << 32 | codes[baskets.items]).astype(np.int32)
+    return mine_all(
+        Baskets(baskets.offsets, items, ids), np.zeros(len(baskets)), Recipe(), DEFAULTS
+    )
 
 
 def publishing(store, runs, prefix=""):
@@ -117,13 +144,25 @@ def check(ours, plain, table, carts):
         assert [line["lift"] for line in plain_lines] == pytest.approx(lifts, rel=1e-3)
 
 
-def compare(servers, requests):
-    """Median rates, from runs that take turns."""
-    rounds = [
-        [load(http, sent, 1).rate for http, sent in zip(servers, requests, strict=True)]
-        for _ in range(ROUNDS)
-    ]
+def compare(*loads):
+    """The median rate of each server and its requests, from runs that take turns."""
+    rounds = [[load(http, sent, 1).rate for http, sent in loads] for _ in range(ROUNDS)]
     return map(statistics.median, zip(*rounds, strict=True))
+
+
+def from_customers(store, lists, carts):
+    """Requests that name customers, each of whom has the same number of real baskets."""
+    key, rng, signed = CustomerKey(SECRET), random.Random(0), []
+    for number in range(CUSTOMERS):
+        name, orders = f"customer-{number}", rng.sample(lists, PAST_ORDERS)
+        history = bounded(PastOrder(0.0, items) for items in orders)
+        stored = json.dumps(
+            [(when, f"order-{at}", items) for at, (when, items) in enumerate(history)]
+        )
+        store.call("HSET", store.keys.customers.histories, key.digest(name), stored)
+        signature = hmac.new(SECRET.encode(), name.encode(), "sha256").hexdigest()
+        signed.append({"customer_id": name, "customer_signature": signature})
+    return [posts([cart], **who)[0] for cart, who in zip(carts, cycle(signed))]
 
 
 def measure_swaps(ours, store, requests, runs):
@@ -131,6 +170,7 @@ def measure_swaps(ours, store, requests, runs):
         eventually(lambda: served_versions(store) == {str(version)}, 60)
 
     def roll_all_back():
+        """The last of them goes to the version with other codes."""
         while version := roll_back(store):
             started = time.perf_counter()
             wait_for(version)
@@ -156,20 +196,26 @@ def measure_swaps(ours, store, requests, runs):
     report.figure("a whole load under that traffic", f"{statistics.median(load_seconds):.2f} s")
 
 
-def measure_recording(ours, carts):
+def measure_naming(ours, carts, of_customers):
     """Each cart has an id of its own, so that none is a repeat of the last."""
     named = [posts([cart], cart_id=f"cart-{number}")[0] for number, cart in enumerate(carts)]
-    without, recorded = compare((ours, ours), (posts(carts), named))
+    without, recorded, known = compare((ours, posts(carts)), (ours, named), (ours, of_customers))
     what = f"with cart_id ({recorded:,.0f}/s) ÷ without ({without:,.0f}/s)"
     report.ratio(what, recorded / without, at_least=0.9)
+    lookups = Scrape(str(ours.base_url), ADMIN)
+    found = lookups("history_lookups_total", outcome="found") / lookups("history_lookups_total")
+    what = f"a known customer ({known:,.0f}/s, {found:.0%} found in time) ÷ an anonymous cart"
+    report.ratio(what, known / without, at_least=0.33)
 
 
 def measure_width(ours, lists, carts, ids):
-    def measure(what, requests):
-        report.figure(what, f"{load(ours, requests, 1).rate:,.0f}/s")
+    def measure(what, requests, carts_each=1):
+        report.figure(what, f"{load(ours, requests, 1).rate * carts_each:,.0f}/s")
 
     measure("one item", posts(draw_carts(lists, 1, CARTS)))
     measure("200 items", posts(draw_carts(lists, 200, 1_000)))
+    for size in (10, limits.BATCH_CARTS):
+        measure(f"carts in batches of {size}", batches(carts, size), size)
     measure("GET", gets(carts))
     measure("min_lift and min_confidence", posts(carts, min_lift=2, min_confidence=0.05))
     measure("significant", posts(carts, significant=True))
@@ -188,9 +234,11 @@ def measure_width(ours, lists, carts, ids):
     eventually(lambda: ours.post(PATH, json=only_last).json()["recommendations"], 60)
     measure("a catalogue of every item", posts(carts))
     measure("and max_per_category, fallback", posts(carts, max_per_category=2, fallback="popular"))
+    measure("and one category", posts(carts, categories=["c1"]))
+    measure("and fallback=category for it", posts(carts, categories=["c1"], fallback="category"))
 
 
-def main(name, baskets, folder):
+def main(name, baskets, folder, target):
     report.heading(f"Serving {name}: {len(baskets):,} baskets, {len(baskets.ids):,} products")
     lists = baskets.take(np.arange(min(len(baskets), CARTS))).to_lists()
     carts = draw_carts(lists, 5, CARTS)
@@ -198,7 +246,8 @@ def main(name, baskets, folder):
         redis = stack.enter_context(RedisServer(folder))
         store = stack.enter_context(closing(Store(Settings(redis_url=redis.url))))
         runs = list(growing_tables(baskets))
-        *_, newest = publishing(store, runs)
+        list(publishing(store, [with_other_codes(baskets)], "other-"))
+        *_, newest = publishing(store, runs[1:])
         report.figure("rules", f"{newest.rules:,}")
         table = runs[-1].table
         store.call("MSET", *chain.from_iterable(plain_rules(table, carts[:PLAIN_CARTS])))
@@ -210,9 +259,7 @@ def main(name, baskets, folder):
         stack.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
         os.sched_setaffinity(0, {CLIENT_CORE})
 
-        settings = {"REDIS_URL": redis.url, "ADMIN_TOKEN": "admin", "INGEST_TOKEN": "ingest"}
-        variables = {f"BOUGHTWITH_{name}": value for name, value in settings.items()}
-        ours = stack.enter_context(server("boughtwith.service", "run", "api", **variables))
+        ours = stack.enter_context(api(redis.url))
         answer, peers = ours.post(PATH, json={"items": carts[0]}).text, "tests.bench.serving_peers"
         with (
             server(peers, "constant", answer) as constant,
@@ -220,13 +267,14 @@ def main(name, baskets, folder):
         ):
             check(ours, plain, table, carts)
             requests = posts(carts)
-            rates = compare((ours, constant, plain), (requests, requests, requests[:PLAIN_CARTS]))
+            rates = compare((ours, requests), (constant, requests), (plain, requests[:PLAIN_CARTS]))
         our_rate, constant_rate, plain_rate = rates
         report.figure("five items", f"{our_rate:,.0f}/s")
-        report.ratio(f"÷ the plain design ({plain_rate:,.0f}/s)", our_rate / plain_rate, at_least=5)
+        what = f"÷ the plain design ({plain_rate:,.0f}/s)"
+        report.ratio(what, our_rate / plain_rate, at_least=target)
         what = f"÷ constant bytes from FastAPI ({constant_rate:,.0f}/s)"
         report.ratio(what, our_rate / constant_rate, at_least=0.8)
-        measure_recording(ours, carts)
+        measure_naming(ours, carts, from_customers(store, lists, carts))
         measure_swaps(ours, store, requests, runs)
         measure_width(ours, lists, carts, baskets.ids)
 
@@ -234,7 +282,7 @@ def main(name, baskets, folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         if (path := FOLDER / "online_retail.csv.gz").exists():
-            main("online_retail", read_orders(path).baskets, Path(scratch))
+            main("online_retail", read_orders(path).baskets, Path(scratch), target=6)
         else:
             report.figure("online_retail", "absent, so only the synthetic shop is served")
-        main("a synthetic shop", shop(200_000), Path(scratch))
+        main("a synthetic shop", shop(200_000), Path(scratch), target=5)

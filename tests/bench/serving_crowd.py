@@ -4,7 +4,7 @@ import tempfile
 import time
 from contextlib import closing
 from http.client import HTTPConnection
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from boughtwith.service.settings import Settings
 from boughtwith.service.store.connection import Store
 from tests.bench import report
 from tests.bench.serving import draw_carts, growing_tables, publishing
-from tests.bench.serving_load import PATH, gets, load, posts, server
+from tests.bench.serving_load import PATH, api, gets, load, posts
 from tests.servers.redis import RedisServer
 from tests.shared_data import FOLDER
 
@@ -75,10 +75,8 @@ def main(baskets, folder):
     report.heading(f"A five-item cart beside {CONNECTIONS} busy connections, on online_retail")
     lists = baskets.to_lists()
     with RedisServer(folder) as redis, closing(Store(Settings(redis_url=redis.url))) as store:
-        list(publishing(store, growing_tables(baskets)))
-        settings = {"REDIS_URL": redis.url, "ADMIN_TOKEN": "admin", "INGEST_TOKEN": "ingest"}
-        variables = {f"BOUGHTWITH_{name}": value for name, value in settings.items()}
-        with server("boughtwith.service", "run", "api", **variables) as ours:
+        list(publishing(store, islice(growing_tables(baskets), 1)))
+        with api(redis.url) as ours:
             ordinary = posts(draw_carts(lists, 5, 1_000))
             for name, crowd in crowds(lists).items():
                 measure(ours, name, crowd, ordinary)

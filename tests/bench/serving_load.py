@@ -20,6 +20,7 @@ from tests.waiting import eventually
 
 PATH, CONNECTIONS = "/v1/recommendations", 32
 SERVER_CORE, CLIENT_CORE = sorted(os.sched_getaffinity(0))[:2]
+ADMIN, SECRET = {"Authorization": "Bearer admin"}, "a secret for benchmarks"
 _LONGEST_RUN = "60s"
 
 
@@ -51,8 +52,21 @@ def server(module, *arguments, **variables):
             process.terminate()
 
 
+def api(redis_url):
+    settings = {"REDIS_URL": redis_url, "CUSTOMER_SECRET": SECRET}
+    settings |= {"ADMIN_TOKEN": "admin", "INGEST_TOKEN": "ingest"}
+    variables = {f"BOUGHTWITH_{name}": value for name, value in settings.items()}
+    return server("boughtwith.service", "run", "api", **variables)
+
+
 def posts(carts, **options):
     return [f"{PATH}\t{json.dumps({'items': cart, **options})}" for cart in carts]
+
+
+def batches(carts, size):
+    groups = (carts[start : start + size] for start in range(0, len(carts) - size + 1, size))
+    bodies = ({"carts": [{"items": cart} for cart in group]} for group in groups)
+    return [f"{PATH}/batch\t{json.dumps(body)}" for body in bodies]
 
 
 def gets(carts):
