@@ -21,6 +21,8 @@ _STANDARD_ERRORS = 3.0
 _SEARCH_COST = 8
 """A binary search takes about as long as scanning this many consequents."""
 _CACHE_LINE_WORDS, _FETCHED_WORDS = 16, 1_024
+_FETCHED_ROWS = 32
+"""More would be out of the cache again before they are used."""
 
 
 @inner_kernel
@@ -83,7 +85,7 @@ def matching_rows(
         key[1] = item
         rows[matched] = slots[slot_of(words, slots, key, 0)]
         matched += rows[matched] != EMPTY
-    for at in range(matched):
+    for at in range(min(matched, _FETCHED_ROWS)):
         _fetch(words, rows[at])
 
     grown = 0
@@ -108,9 +110,9 @@ def matching_rows(
             else:
                 continue
             rows[matched] = slots[slot_of(words, slots, key, 0)]
-            if rows[matched] != EMPTY:
+            if matched < _FETCHED_ROWS and rows[matched] != EMPTY:
                 _fetch(words, rows[matched])
-                matched += 1
+            matched += rows[matched] != EMPTY
 
     for item in cart:
         marks[item] = 0

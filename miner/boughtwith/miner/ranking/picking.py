@@ -13,6 +13,9 @@ from boughtwith.miner.ranking.top_k import leaders, sort_descending
 
 NO_ROW = -1
 
+Customer = tuple[Int64s, Floats, tuple[Signals, float, Floats, bool], Floats]
+"""The two parts of a `CodedHistory`, what `Regulars.habits` gives, and the boosts."""
+
 
 @kernel
 def pick_rules(
@@ -27,57 +30,30 @@ def pick_rules(
     codes: Int64s,
     cart_size: int,
     limit: int,
+    customer: Customer | None,
 ) -> Int64s:
     """A line for each suggestion to the cart `codes[:cart_size]`. The other codes are barred.
 
     A line holds the item, its rule's row, and the counts of the rule, its antecedent and the item.
     `item_facts` has a row each for the items' counts, ranks by text and groups. `quotas` says how
     many items each group may give.
-    """
-    criteria = criteria_array[0]
-    rows = matching_rows(words, slots, least_counts, codes[:cart_size], scratch)
-    found, signals, cart_term = candidates(words, rows, codes[cart_size:], scratch)
-    evidence = score(found, signals, cart_term, criteria.pair_weights, item_scores)
-    none = np.empty(0, np.bool_)
-    return _pick(words, rows, item_facts, criteria, quotas, scratch, found, evidence, none, limit)
 
-
-@kernel
-def pick_for_customer(
-    words: Int32s,
-    slots: Int64s,
-    least_counts: Int64s,
-    item_facts: Int32s,
-    item_scores: Signals,
-    criteria_array: Criteria,
-    quotas: Int64s,
-    scratch: Int64s,
-    codes: Int64s,
-    cart_size: int,
-    limit: int,
-    lines: Int64s,
-    orders: Floats,
-    habit_facts: Signals,
-    strength: float,
-    weights: Floats,
-    only_habits: bool,
-    boosts: Floats,
-) -> Int64s:
-    """As `pick_rules`. The customer's own items without a rule come last, with `NO_ROW`.
-
-    Here `item_scores` must lack the `boosts`, which have to hold for habits too.
+    A customer's own items without a rule come last, with `NO_ROW`. With a customer, `item_scores`
+    must lack the boosts, which have to hold for habits too.
     """
     criteria, cart, barred = criteria_array[0], codes[:cart_size], codes[cart_size:]
     rows = matching_rows(words, slots, least_counts, cart, scratch)
     found, signals, cart_term = candidates(words, rows, barred, scratch)
     evidence = score(found, signals, cart_term, criteria.pair_weights, item_scores)
-    habits = habit_facts, strength, weights, only_habits
-    found, evidence, own = with_history(
-        found, evidence, lines, orders, cart, barred, *habits, scratch
-    )
-    for place in range(len(found) if len(boosts) else 0):
-        evidence[place] = max(evidence[place] + boosts[found[place]], 1.0)
-    own = own[: 0 if criteria.rules_only else len(own)]
+    own = np.empty(0, np.bool_)
+    if customer is not None:  # Numba compiles the kernel once with this part, and once without.
+        lines, orders, habits, boosts = customer
+        found, evidence, own = with_history(
+            found, evidence, lines, orders, cart, barred, *habits, scratch
+        )
+        for place in range(len(found) if len(boosts) else 0):
+            evidence[place] = max(evidence[place] + boosts[found[place]], 1.0)
+        own = own[: 0 if criteria.rules_only else len(own)]
     return _pick(words, rows, item_facts, criteria, quotas, scratch, found, evidence, own, limit)
 
 
@@ -101,7 +77,14 @@ def _pick(
     # Best rules are costly to find, so start with the likely winners and widen if too few pass.
     wanted = limit + 1 if criteria.by_evidence else len(found)
     while True:
-        shortlist = leaders(evidence, wanted)
+        shortlist, allowed = leaders(evidence, wanted), 0
+        is_last, wanted = len(shortlist) == len(found), 8 * wanted
+        for position in shortlist:
+            shortlist[allowed] = position
+            allowed += quotas[groups[found[position]]] > 0
+        if allowed < limit and not is_last:
+            continue
+        shortlist = shortlist[:allowed]
         # Sorting compares fractions: lift is observed / expected, and evidence is strengths / ones.
         columns = np.ones((7, len(shortlist)), np.int64)
         items, ranks, strengths, ones, observed, expected, chosen = columns
@@ -117,7 +100,7 @@ def _pick(
             ranks[i] = text_ranks[item]
             chosen[passed] = i
             is_own = len(needs_no_rule) > 0 and needs_no_rule[shortlist[i]]
-            passed += quotas[groups[item]] > 0 and (reached[i] == PASSED or is_own)
+            passed += reached[i] == PASSED or is_own
         chosen = chosen[:passed]
 
         if criteria.by_evidence:
@@ -128,9 +111,8 @@ def _pick(
             sort_descending(chosen, observed, expected, ranks)
         if criteria.has_caps:
             chosen = _within_quotas(chosen, items, groups, quotas.copy())
-        if len(chosen) >= limit or len(items) == len(found):
+        if len(chosen) >= limit or is_last:
             break
-        wanted *= 8
 
     lines, ruled = np.full((min(limit, len(chosen)), 5), NO_ROW, np.int64), 0
     for i in chosen[:limit]:

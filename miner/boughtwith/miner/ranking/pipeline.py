@@ -26,8 +26,8 @@ from boughtwith.miner.ranking.boosts import NO_BOOSTS, log_boosts
 from boughtwith.miner.ranking.criteria import Criteria, CriteriaMaker
 from boughtwith.miner.ranking.filters import GROUP_FILTERS, ID_FILTERS, NEVER_WITH, cart_categories
 from boughtwith.miner.ranking.matching import matching_rows
-from boughtwith.miner.ranking.picking import NO_ROW, pick_for_customer, pick_rules
-from boughtwith.miner.ranking.regulars import CodedHistory, Regulars
+from boughtwith.miner.ranking.picking import NO_ROW, Customer, pick_rules
+from boughtwith.miner.ranking.regulars import Regulars
 from boughtwith.miner.ranking.request import DEFAULTS, Options, Pick, Request
 from boughtwith.miner.ranking.scoring import item_scores
 from boughtwith.miner.rule_table.table import RuleTable
@@ -84,7 +84,7 @@ class Recommender:
         self._groups[list(self.stopped.values())] = STOPPED
         self._leaders: dict[int, list[str]] = {}
         self._antecedents = Memo(partial(antecedent_ids, table), _REMEMBERED_ROWS)
-        self._rules = (
+        rules = (
             table.words,
             table.slots,
             table.least_counts,
@@ -96,7 +96,7 @@ class Recommender:
         if len(self.boosts):
             scores = scores.copy()
             scores[:, 0] += self.boosts
-        self._boosted = *self._rules, scores
+        self._boosted, self._unboosted = (*rules, scores), (*rules, self.item_scores)
         pause()
         unused = None if self.view.catalog.shunned_by else NEVER_WITH
         self._id_filters = [bars for verdict, bars in ID_FILTERS.items() if verdict != unused]
@@ -139,9 +139,13 @@ class Recommender:
         if request.history and self.regulars:
             history = self.regulars.coded(request.history)
             barred += view.with_families(self.regulars.one_offs_in(history))
-            rules, own = self._pick_for(history, options, cart, room, barred, criteria, quotas)
+            customer = *history, self.regulars.habits(options), self.boosts
+            lines = self._pick(cart, room, barred, criteria, quotas, customer)
+            own = tuple(Extra(self._ids[line[0]], "history") for line in lines if line[1] == NO_ROW)
+            del lines[len(lines) - len(own) :]
         else:
-            rules = self._pick(cart, room, barred, criteria, quotas)
+            lines = self._pick(cart, room, barred, criteria, quotas)
+        rules = self.describe(lines)
 
         fallbacks: list[Extra] = []
         if options.fallback != "none" and (room := room - len(rules) - len(own)):
@@ -206,37 +210,28 @@ class Recommender:
         )
 
     def _pick(
-        self, cart: list[str], limit: int, barred: list[str], criteria: Criteria, quotas: Int64s
-    ) -> list[Suggestion]:
-        lines = pick_rules(*self._boosted, criteria, quotas, *self._coded(cart, barred, limit))
-        return self.describe(lines.tolist())
-
-    def _pick_for(
         self,
-        history: CodedHistory,
-        options: Options,
         cart: list[str],
         limit: int,
         barred: list[str],
         criteria: Criteria,
         quotas: Int64s,
-    ) -> tuple[list[Suggestion], tuple[Extra, ...]]:
-        assert self.regulars
-        asked = criteria, quotas, *self._coded(cart, barred, limit)
-        habits = *history, *self.regulars.habits(options)
-        arguments = *self._rules, self.item_scores, *asked, *habits, self.boosts
-        lines = pick_for_customer(*arguments).tolist()
-        own = [Extra(self._ids[line[0]], "history") for line in lines if line[1] == NO_ROW]
-        return self.describe(lines[: len(lines) - len(own)]), tuple(own)
-
-    def _coded(
-        self, cart: list[str], barred: list[str], limit: int
-    ) -> tuple[Int64s, Int64s, int, int]:
-        """The kernels' `scratch`, `codes`, `cart_size` and `limit`."""
-        in_cart = self.known(cart)
-        codes = in_cart + (in_cart if barred == cart else self.known(barred))
-        array = np.fromiter(codes, np.int64, len(codes))
-        return self._scratch.array, array, len(in_cart), min(limit, len(self._ids))
+        customer: Customer | None = None,
+    ) -> list[list[int]]:
+        codes, code_of = self.known(cart), self._codes
+        cart_size = len(codes)
+        codes += [code_of[item] for item in barred if item in code_of]
+        lines: list[list[int]] = pick_rules(
+            *(self._unboosted if customer else self._boosted),
+            criteria,
+            quotas,
+            self._scratch.array,
+            np.fromiter(codes, np.int64, len(codes)),
+            cart_size,
+            min(limit, len(code_of)),
+            customer,
+        ).tolist()
+        return lines
 
     def _take(
         self, offered: Iterable[Extra], room: int, barred: list[str], quotas: Int64s
@@ -267,7 +262,7 @@ class Recommender:
             for leader in self._leaders_of(view.categories[name])[:share]
         }
         criteria = self.criteria.for_options(request.options._replace(order="evidence"))
-        rules = self._pick(list(standing_for), room, barred, criteria, quotas)
+        rules = self.describe(self._pick(list(standing_for), room, barred, criteria, quotas))
         return [Extra(rule.item, "category", (standing_for[rule.because[0]],)) for rule in rules]
 
     def _leaders_of(self, group: int) -> list[str]:

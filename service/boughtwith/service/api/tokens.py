@@ -30,10 +30,9 @@ class Tokens:
 
     def cart_caller(self, authorization: str) -> Caller:
         """Another scheme counts as no token: behind a site's password, browsers send `Basic`."""
-        scheme, _, token = authorization.partition(" ")
-        if scheme.lower() != "bearer":
+        if (token := _bearer_token(authorization)) is None:
             return ANYONE
-        if (caller := self.owner(token.strip())) is ANYONE:
+        if (caller := self.owner(token)) is ANYONE:
             raise unauthorized("The token is wrong. Send the read or the admin token, or none.")
         return caller
 
@@ -48,15 +47,18 @@ class MetricsReaders:
         """Whether the caller may see every figure. One who sends no token sees the open ones."""
         if (header := request.headers.get("Authorization")) is None:
             return False
-        scheme, _, token = header.partition(" ")
-        role = _owner(token.strip(), self._callers).role
-        if scheme.lower() != "bearer" or role not in ("metrics", "admin"):
+        if _owner(_bearer_token(header) or "", self._callers).role not in ("metrics", "admin"):
             raise unauthorized("This needs the metrics or the admin token.")
         return True
 
 
 def unauthorized(detail: str) -> HTTPException:
     return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+
+
+def _bearer_token(authorization: str) -> str | None:
+    scheme, _, token = authorization.partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
 
 
 def _callers_by_digest(settings: Settings) -> dict[bytes, Caller]:

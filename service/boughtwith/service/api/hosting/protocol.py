@@ -87,6 +87,8 @@ class BoundedProtocol(InlineProtocol):
 
     def _waits_for_client(self) -> bool:
         """Whether the next move is the client's: to ask, to finish asking, or to read."""
+        if self._unsent:
+            return False
         if self.cycle is None or self.cycle.response_complete or self.flow.write_paused:
             return True
         return self.cycle.more_body and not self.flow.read_paused

@@ -175,9 +175,8 @@ def size_of(request: Request) -> int:
     matching, lists = count * (3 + count // 25), len(request.exclude)
     if options is not DEFAULTS:
         lists += len(options.categories) + len(options.exclude_categories)
-        thresholds = options.min_lift or options.min_confidence or options.significant
         if (
-            thresholds
+            options.has_thresholds
             or options.categories
             or options.exclude_categories
             or options.exclude_cart_categories
