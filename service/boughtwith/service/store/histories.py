@@ -79,7 +79,7 @@ def read_histories(store: Store, customers: Sequence[int]) -> list[bytes | None]
 
 
 def purchases_in(history: bytes | None) -> list[Purchase]:
-    return from_json(history) if history else []
+    return from_json(history, cache_strings=False) if history else []  # The cache doubles the time.
 
 
 def history_of(purchases: Sequence[Purchase]) -> bytes:
