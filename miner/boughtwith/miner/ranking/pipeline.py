@@ -295,7 +295,7 @@ class Recommender:
         """Those that have sold, most first and then by text. One plain sort is far the fastest."""
         counts = self.table.totals.item_counts[codes].astype(np.int64)
         keys = np.sort(-counts << 32 | self.text_ranks[codes])[: np.count_nonzero(counts)]
-        return self.table.vocabulary.by_text[keys & 0xFFFFFFFF]
+        return self.table.vocabulary.by_text.take(keys & 0xFFFFFFFF)
 
     def _why_empty(self, request: Request) -> EmptyReason:
         if not (sold := self.sold(self.view.with_products(request.items))):

@@ -11,7 +11,6 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from boughtwith.service.api.context import Context
 from boughtwith.service.api.describing import Api
-from boughtwith.service.api.hosting.inline import INLINE_ROUTES
 from boughtwith.service.api.refusals import REFUSED, Refused, refusal
 from boughtwith.service.api.routes import (
     admin,
@@ -86,7 +85,7 @@ def create_app(settings: Settings) -> ASGIApp:
             yield {
                 "context": context,
                 "traffic": app.state.traffic,
-                INLINE_ROUTES: recommendations.ROUTES,
+                "inline_routes": recommendations.ROUTES,
             }
 
     app = Api(

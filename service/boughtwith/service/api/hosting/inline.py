@@ -2,6 +2,9 @@
 
 uvicorn's task, event and timer for each request cost as much as ranking the cart. A request that
 is large, is pipelined or has to wait is handed over to them, at whatever point it has reached.
+
+The lifespan's state lists the methods and paths under "inline_routes". Such a route must not ask
+for the current task, and must answer in one part, with its length.
 """
 
 import asyncio
@@ -15,12 +18,6 @@ from httptools import parse_url
 from starlette.types import Message, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
-INLINE_ROUTES = "inline_routes"
-"""Where the lifespan's state lists each method and path, as bytes, that may be run so.
-
-Such a route must not ask for the current task, and answers in one part with its length.
-"""
-
 _BODY_BYTES = 4_096
 
 
@@ -33,7 +30,7 @@ class InlineProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         parser, url = self.parser, parse_url(self.url)
         if (
-            (method := parser.get_method(), url.path) in self.app_state.get(INLINE_ROUTES, ())
+            (method := parser.get_method(), url.path) in self.app_state.get("inline_routes", ())
             and (self.cycle is None or self.cycle.response_complete)
             and not (self._unsent or self.expect_100_continue or self.flow.write_paused)
             and parser.should_keep_alive()
