@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from functools import partial
 
 import polars as pl
 import pytest
@@ -11,24 +12,15 @@ from polars.testing import assert_frame_equal
 from boughtwith.miner import association_rules, frequent_itemsets
 from boughtwith.miner.errors import InputError, TooLargeError
 from boughtwith.miner.files import FileOptions, read_orders
+from boughtwith.miner.files.large.cutting import cut
 from boughtwith.miner.ranking import RuleTable
 from boughtwith.service.spark import files
-from boughtwith.service.spark.connection import connect
-from tests.spark.shop import orders
+from boughtwith.service.spark.jobs import run_each
+from tests.spark.shop import orders, write_large_csv
 from tests.waiting import eventually
 
 BASKETS = pl.DataFrame({"items": list(orders(5_000))}).with_row_index("order_id", 100)
 LINES = BASKETS.explode("items", empty_as_null=False).rename({"items": "sku"})
-
-
-@pytest.fixture(scope="module")
-def spark(cluster):
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in cluster.environment.items():
-            patch.setenv(name, value)
-        patch.setattr(files, "_FEWEST_ROWS", 100)
-        with connect() as context:
-            yield context
 
 
 def saved(folder, *frames):
@@ -105,6 +97,28 @@ def test_a_fault_in_a_file_is_named_as_on_one_machine(spark, tmp_path):
     with pytest.raises(InputError) as remote:
         files.read_files(spark, paths, FileOptions(), names=False)
     assert str(remote.value) == str(local.value)
+
+
+def test_a_large_csv_file_is_split_with_the_same_rules_and_faults(spark, tmp_path):
+    path = write_large_csv(tmp_path / "orders.csv")
+    assert len(cut([path], FileOptions(), 2, partial(run_each, spark))[0]) == 2
+    assert_same(spark, [path], min_support=0.01)
+
+    with path.open("ab") as file:
+        file.writelines(b"%d,p1,x%d,\r\n" % (number, number) for number in range(9))
+    with pytest.raises(InputError, match="'x0' is not a quantity") as local:
+        read_orders(path)
+    with pytest.raises(InputError) as remote:
+        files.read_files(spark, [path], FileOptions(), names=False)
+    assert str(remote.value) == str(local.value)
+
+
+def test_slices_that_see_different_layouts_give_way_to_one_task(spark, tmp_path):
+    """Only the last rows show that a cell may list several items."""
+    cells = [f"p{n % 9}" for n in range(2_000)] + ["p1|p2", "p1|p3", "p2|p3|p1"] * 100
+    frame = pl.DataFrame({"items": cells}).with_row_index("order_id", 100)
+    found, _ = assert_same(spark, saved(tmp_path, frame))
+    assert len(found.baskets.ids) == 9
 
 
 def test_too_many_itemsets_are_refused_in_one_line(spark, tmp_path):

@@ -36,6 +36,7 @@ def stream_each(
     options: FileOptions,
     use: Callable[[Source, Reading], Iterable[T]],
     rows: range | None = None,
+    mark: Callable[[Reading, FileOptions], Reading] = with_purchases_marked,
 ) -> Iterator[T]:
     """Like `read_each`, but lazily. `rows` limits the reading of a Parquet file."""
     with explained(path), open_sources(path, options, rows) as sources:
@@ -43,14 +44,8 @@ def stream_each(
             reading = (read_documents if is_json(source) else read_table)(source, options)
             if source.form:
                 reading = replace(reading, details=[source.form, *reading.details[1:]])
-            if rows is not None:
-                in_file = pl.col("row").cast(pl.Int64) + rows.start
-                reading = replace(reading, lines=reading.lines.with_columns(in_file))
             try:
-                reading = with_purchases_marked(reading, options)
-                yield from use(
-                    source, with_places(reading, options, None if rows is None else source)
-                )
+                yield from use(source, with_places(mark(reading, options), options))
             except pl.exceptions.PolarsError as error:
                 if not _is_encoding_fault(error):
                     (check_syntax if is_json(source) else check_quotes)(source)
@@ -58,7 +53,7 @@ def stream_each(
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def explained(path: object) -> Iterator[None]:
     """Put the file's name, and the cause in a user's words, on whatever goes wrong."""
     try:
         yield

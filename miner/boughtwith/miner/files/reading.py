@@ -46,6 +46,8 @@ class Reading:
     """The order's column has a name such as `id` or `index`, which a row's number also has."""
     fills_down: bool = False
     """An order's id stands only on its first row."""
+    needs_whole_file: bool = False
+    """A row's meaning depends on rows anywhere in the file, so it can't be read in slices."""
     spare: Mapping[str, str] = field(default_factory=dict)
     """For `order` and `item`, what to suggest if most rows turn out to lack one."""
     digest: str = ""

@@ -27,8 +27,8 @@ def counted(count: int, noun: str) -> str:
 
 
 class Report:
-    def __init__(self, files: Sequence[Path]) -> None:
-        self._subject = files[0].name if len(files) == 1 else f"{len(files)} files"
+    def __init__(self, files: Sequence[object]) -> None:
+        self._subject = Path(str(files[0])).name if len(files) == 1 else f"{len(files)} files"
         self._layouts: dict[str, None] = {}
         self._lines = self._shared = self._rounded = 0
         self._left_out, self._no_sale = Counter[str](), Counter[tuple[str, str]]()

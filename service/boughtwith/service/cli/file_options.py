@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from boughtwith.miner.errors import InputError
+from boughtwith.miner.files.large.remote import find_files, is_remote
 from boughtwith.miner.files.options import NO_COLUMN, DateOrder, FileOptions, Layout, ReusedIds
 from boughtwith.service.cli.options import Command, flag_of, with_signature
 from boughtwith.service.cli.suggestions import with_commands
@@ -119,8 +120,11 @@ def with_file_options(
                     command(files=[path], options=chosen, **arguments)
             elif collection is not None:
                 raise InputError("--collection goes with a mongodb:// source.")
+            elif any(map(is_remote, files)) and "engine" not in arguments:
+                raise InputError("Only `mine` reads s3://, gs:// and hdfs:// paths.")
             else:
-                command(files=list(map(Path, files)), options=options, **arguments)
+                found = (find_files(it) if is_remote(it) else [Path(it)] for it in files)
+                command(files=[file for its in found for file in its], options=options, **arguments)
         except InputError as error:
             with cleanup_on_signal():  # the commands that read customers also read times
                 raise with_commands(error, context, options, times=customers) from None

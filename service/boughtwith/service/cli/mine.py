@@ -8,15 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from boughtwith.miner._runtime.memory import MEGABYTE
 from boughtwith.miner.errors import InputError
+from boughtwith.miner.files.large.remote import File, RemoteFile, named_as
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.service.cli.destination import check_not_read, destination
-from boughtwith.service.cli.file_options import FilesArgument, read_files, with_file_options
+from boughtwith.service.cli.file_options import cleanup_on_signal, read_files, with_file_options
 from boughtwith.service.cli.listing import Listing
 from boughtwith.service.cli.options import option_group
 from boughtwith.service.cli.terminal import spinner, tell
@@ -48,7 +50,7 @@ _Read = tuple["Baskets | DistributedBaskets", dict[str, str]]
 @option_group("thresholds", Thresholds)
 @option_group("listing", Listing)
 def mine(
-    files: FilesArgument,
+    files: list[File],
     options: FileOptions,
     thresholds: Thresholds,
     listing: Listing,
@@ -73,6 +75,8 @@ def mine(
     Every rule that reaches the thresholds is printed. Without --min-support or --min-count, each
     length takes the lowest count, at least 3, that fits in memory.
 
+    A FILE may also be a file, folder or glob under s3://, gs:// or hdfs://.
+
     Example: boughtwith mine orders.csv --min-support 0.01 --min-confidence 0.5
     """
     if thresholds.min_support is not None and thresholds.min_count is not None:
@@ -85,7 +89,7 @@ def mine(
     if output == Path("-"):
         output = None
     if output:
-        check_not_read(output, files)
+        check_not_read(output, [file for file in files if isinstance(file, Path)])
 
     for name, value in TUNING.items():
         os.environ.setdefault(name, value)
@@ -104,13 +108,32 @@ def mine(
             if engine == "spark":
                 baskets, item_names = stack.enter_context(_read_on_spark(files, options, named))
             else:
-                baskets, item_names = _read_here(files, options, named)
+                with _downloaded(files) as paths:
+                    baskets, item_names = _read_here(paths, options, named)
             with spinner("Mining"):
                 frequent = thresholds.itemsets(baskets).with_names(item_names)
                 found, table = listing.pick(frequent, thresholds)
             what = counted(found, "itemset" if listing.itemsets else "rule")
             tell(f"Found {what} with a count of at least {_least(frequent.min_counts)}.")
             WRITERS[chosen](table, stream)
+
+
+@contextmanager
+def _downloaded(files: list[File]) -> Iterator[list[Path]]:
+    """The files, with a temporary copy in place of each remote one."""
+    with ExitStack() as stack:
+
+        def local(file: File) -> Path:
+            if not isinstance(file, RemoteFile):
+                return file
+            stack.enter_context(cleanup_on_signal())
+            folder = stack.enter_context(TemporaryDirectory(prefix="boughtwith-"))
+            with spinner("Downloading"):
+                copy = file.download(Path(folder))
+            stack.enter_context(named_as(file, copy))
+            return copy
+
+        yield list(map(local, files))
 
 
 def _read_here(files: list[Path], options: FileOptions, names: bool) -> _Read:
@@ -135,7 +158,7 @@ def _load_kernels() -> None:
 
 
 @contextmanager
-def _read_on_spark(files: list[Path], options: FileOptions, names: bool) -> Iterator[_Read]:
+def _read_on_spark(files: list[File], options: FileOptions, names: bool) -> Iterator[_Read]:
     require_pyspark()
     from boughtwith.service.spark import files as spark_files
     from boughtwith.service.spark.connection import connect

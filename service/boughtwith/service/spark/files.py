@@ -1,11 +1,12 @@
-"""Order files, read by the executors. Each must find them at the same path."""
+"""Order files, read by the executors."""
 
 import math
+import re
 import stat
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import count, pairwise
+from functools import partial, reduce
+from itertools import count
 from operator import add, attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,31 +16,21 @@ from pyspark import SparkContext
 
 from boughtwith.miner.baskets.baskets import Baskets
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.files.formats.detect import format_of
-from boughtwith.miner.files.formats.parquet import count_rows
-from boughtwith.miner.files.formats.source import HEAD_LINES, Source
+from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.large.buckets import split, unpacked
+from boughtwith.miner.files.large.cutting import PARQUET_TASK_BYTES, cut
 from boughtwith.miner.files.large.partition import FileFacts, Partitioner, join_bucket
-from boughtwith.miner.files.opening import explained, stream_each
+from boughtwith.miner.files.large.remote import File, size_of
+from boughtwith.miner.files.large.slices import CannotSliceError, Slice
+from boughtwith.miner.files.opening import explained
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.reading import Reading
 from boughtwith.miner.files.report import Report
 from boughtwith.service.spark import connection
 from boughtwith.service.spark.baskets import Part, SparkBaskets, Tally
-from boughtwith.service.spark.jobs import NOTE, add_up, keep, regroup
+from boughtwith.service.spark.jobs import NOTE, add_up, keep, regroup, run_each
 
-# What one task reads. Parquet takes about three bytes a line.
-_TASK_BYTES, _TASK_ROWS = 2**24, 2**23
-_FEWEST_ROWS = 2**16
 _BATCH_LINES = 2**21
-
-
-class _Slice(NamedTuple):
-    """A file, or some rows of a Parquet file."""
-
-    file: int
-    path: Path
-    rows: range | None
 
 
 class _Sheet(NamedTuple):
@@ -53,8 +44,24 @@ class _Note(NamedTuple):
     """What a task tells the driver of the lines that it read."""
 
     sheet: _Sheet
-    first_row: int
-    facts: FileFacts
+    facts: FileFacts | None
+    """None if its slice can't be read by itself."""
+
+
+class _BadRow(NamedTuple):
+    """Tasks end in any order, so they report a bad row, and the driver names the first."""
+
+    file: int
+    row: int
+    message: str
+
+    @classmethod
+    def of(cls, error: InputError, files: Sequence[File]) -> "_BadRow":
+        """Any other error is raised, and Spark tries the task again."""
+        for at, file in enumerate(files):
+            if row := re.match(rf"{re.escape(str(file))}: row (\d+)", str(error)):
+                return cls(at, int(row[1]), str(error))
+        raise error
 
 
 class _Joined(NamedTuple):
@@ -62,9 +69,9 @@ class _Joined(NamedTuple):
     report: Report
 
 
-def check_paths(paths: Sequence[Path]) -> None:
+def check_paths(files: Sequence[File]) -> None:
     """Starting Spark takes seconds, so this comes first."""
-    for path in paths:
+    for path in (file for file in files if isinstance(file, Path)):
         with explained(path):
             if path == Path("-"):
                 raise InputError("Spark's executors need a file, not standard input")
@@ -74,82 +81,87 @@ def check_paths(paths: Sequence[Path]) -> None:
 
 @connection.explained()
 def read_files(
-    spark: SparkContext, paths: Sequence[Path], options: FileOptions, *, names: bool
+    spark: SparkContext, files: Sequence[File], options: FileOptions, *, names: bool
 ) -> tuple[SparkBaskets, Report]:
     """The baskets and the report that `read_orders` would give."""
-    tasks = math.ceil(spark.defaultParallelism / len(paths))
-    cut = partial(_cut, options=options, tasks=tasks, is_alone=len(paths) == 1)
-    slices = [one for at, path in enumerate(paths) for one in cut(at, path)]
-    sized = math.ceil(sum(path.stat().st_size for path in paths) / _TASK_BYTES)
-    buckets = max(spark.defaultParallelism, sized, sum(one.rows is not None for one in slices))
-    unread = ["name"] * (not names)
-    shuffled, notes = regroup(spark, slices, partial(_partition, options, unread, buckets), buckets)
+    files = [file.absolute() if isinstance(file, Path) else file for file in files]
+    slices = cut(files, options, spark.defaultParallelism, partial(run_each, spark))
+    sized = math.ceil(sum(map(size_of, files)) / PARQUET_TASK_BYTES)
+    buckets = max(spark.defaultParallelism, sized, sum(len(its) for its in slices if len(its) > 1))
+    partition = partial(_partition, options, ["name"] * (not names), buckets)
+    while True:
+        tasks = [(at, one) for at, its in enumerate(slices) for one in its]
+        shuffled, notes = regroup(spark, tasks, partition, buckets)
+        if bad_rows := [note for note in notes if isinstance(note, _BadRow)]:
+            raise InputError(min(bad_rows).message)
+        by_sheet = defaultdict(list)
+        for sheet, found in sorted(notes, key=attrgetter("sheet")):
+            by_sheet[sheet].append(found)
+        if not (misread := [sheet.file for sheet, its in by_sheet.items() if not _agree(its)]):
+            break
+        for at in misread:
+            slices[at] = [Slice(files[at])]
 
-    facts: dict[_Sheet, FileFacts] = {}
-    for sheet, _, found in sorted(notes, key=attrgetter("sheet", "first_row")):
-        facts[sheet] = facts[sheet] + found if sheet in facts else found
-    joined = keep(shuffled.values().filter(bool).map(partial(_join, paths, facts)))
-    tally, report = add_up(
-        joined,
-        lambda part: (Tally.of(part.baskets), part.report),
-        lambda a, b: tuple(map(add, a, b)),
-    )
+    facts = {sheet: reduce(add, its) for sheet, its in by_sheet.items()}
+    joined = keep(shuffled.values().filter(bool).map(partial(_join, files, facts)))
+    totals = add_up(joined, _totals, _add_totals)
+    if isinstance(totals, _BadRow):
+        raise InputError(totals.message)
+    tally, report = totals
     for found in facts.values():
         report.note_layout(found.reading, found.numbers_rows)
     report.refuse_misreading()
     return SparkBaskets(joined.map(lambda part: Part(part.baskets)), tally), report
 
 
-def _cut(file: int, path: Path, options: FileOptions, tasks: int, is_alone: bool) -> list[_Slice]:
-    with explained(path):
-        path, size = path.absolute(), path.stat().st_size
-        rows = count_rows(path) if format_of(path) == "parquet" else 0
-    tasks = max(min(tasks, rows // _FEWEST_ROWS), math.ceil(rows / _TASK_ROWS))
-    tasks = min(rows, max(tasks, math.ceil(size / _TASK_BYTES)))
-    if tasks < 2 or _needs_one_pass(path, options, is_alone):
-        return [_Slice(file, path, None)]
-    cuts = [rows * task // tasks for task in range(tasks + 1)]
-    return [_Slice(file, path, range(*ends)) for ends in pairwise(cuts)]
-
-
-def _needs_one_pass(path: Path, options: FileOptions, is_alone: bool) -> bool:
-    """Ids are filled down, and judged to only count the rows, in one pass over them.
-
-    So are made-up ids, where they must show which rows another file repeats.
-    """
-
-    def judge(_: Source, reading: Reading) -> list[bool]:
-        numbers_rows = reading.may_number_rows and not options.basket_columns
-        has_ids = "order" in reading.lines.collect_schema()
-        return [reading.fills_down or numbers_rows or not (has_ids or is_alone)]
-
-    return any(list(stream_each(path, options, judge, range(HEAD_LINES))))
+def _agree(slices: list[FileFacts | None]) -> bool:
+    """Late rows can show that cells are lists, and a slice sees only its own."""
+    layouts = {facts and (facts.reading.layout, *facts.reading.details) for facts in slices}
+    return len(layouts) == 1 and None not in layouts
 
 
 def _partition(
-    options: FileOptions, unread: list[str], buckets: int, part: _Slice
+    options: FileOptions, unread: list[str], buckets: int, task: tuple[int, Slice]
 ) -> Iterator[tuple[int, Any]]:
-    sheets = count()
+    (at, part), sheets = task, count()
 
     def partition(source: Source, reading: Reading) -> Iterator[tuple[int, Any]]:
-        sheet = _Sheet(part.file, next(sheets))
+        sheet = _Sheet(at, next(sheets))
         reading = reading.without_times().without(*unread)
-        partitioner = Partitioner(part.path, source, reading, options)
+        partitioner = Partitioner(part.file, source, reading, options)
         for batch, numbers in partitioner.batches(_BATCH_LINES, buckets):
             for bucket, lines in split(batch, numbers):
                 yield bucket, (sheet, lines)
-        yield NOTE, _Note(sheet, part.rows.start if part.rows else 0, partitioner.facts())
+        yield NOTE, _Note(sheet, partitioner.facts())
 
-    return stream_each(part.path, options, partition, part.rows)
+    try:
+        yield from part.read(options, partition)
+    except CannotSliceError:
+        yield NOTE, _Note(_Sheet(at, 0), None)
+    except InputError as error:
+        yield NOTE, _BadRow.of(error, [part.file])._replace(file=at)
 
 
 def _join(
-    paths: Sequence[Path], facts: dict[_Sheet, FileFacts], pieces: list[tuple[_Sheet, bytes]]
-) -> _Joined:
+    files: Sequence[File], facts: dict[_Sheet, FileFacts], pieces: list[tuple[_Sheet, bytes]]
+) -> Any:
+    """A `_Joined`, or else a `_BadRow`."""
     frames = defaultdict[_Sheet, list[pl.DataFrame]](list)
     for sheet, packed in pieces:
         frames[sheet].append(unpacked(packed))
     lines = {at: pl.concat(frames[s], how="diagonal") for at, s in enumerate(facts) if s in frames}
-    report = Report(paths)
-    baskets, _ = join_bucket(list(facts.values()), lines, report)
+    report = Report(files)
+    try:
+        baskets, _ = join_bucket(list(facts.values()), lines, report)
+    except InputError as error:
+        return _BadRow.of(error, files)
     return _Joined(baskets, report)
+
+
+def _totals(part: _Joined | _BadRow) -> tuple[Tally, Report] | _BadRow:
+    return part if isinstance(part, _BadRow) else (Tally.of(part.baskets), part.report)
+
+
+def _add_totals(first: Any, second: Any) -> Any:
+    bad = [it for it in (first, second) if isinstance(it, _BadRow)]
+    return min(bad) if bad else tuple(map(add, first, second))

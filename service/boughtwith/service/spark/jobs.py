@@ -31,20 +31,22 @@ def regroup(
     buckets: int,
 ) -> tuple["RDD[tuple[int, list[Any]]]", list[Any]]:
     """Shuffle the (bucket, value) pairs that tasks emit. Return the buckets, and the notes."""
-    ours = _software()
-
-    def checked(task: Task) -> Iterable[tuple[int, Any]]:
-        if (theirs := _software()) != ours:
-            raise ClusterError(f"An executor has {theirs}, but the driver has {ours}.")
-        return emit(task)
 
     def grouped(number: int, pairs: Iterable[tuple[int, Any]]) -> list[tuple[int, list[Any]]]:
         return [(number, [value for _, value in pairs])] if number < buckets else []
 
     source = tasks if isinstance(tasks, RDD) else spark.parallelize(tasks, max(1, len(tasks)))
-    shuffled = source.flatMap(checked).partitionBy(buckets + 1, lambda bucket: bucket)
+    shuffled = source.flatMap(_checked(emit)).partitionBy(buckets + 1, lambda bucket: bucket)
     notes = spark.runJob(shuffled, lambda pairs: map(itemgetter(1), pairs), [buckets])
     return shuffled.mapPartitionsWithIndex(grouped), notes
+
+
+@explained()
+def run_each(spark: SparkContext, work: Callable[[Task], T], tasks: Sequence[Task]) -> list[T]:
+    if not tasks:
+        return []
+    batches = min(len(tasks), 4 * spark.defaultParallelism)
+    return spark.parallelize(tasks, batches).map(_checked(work)).collect()
 
 
 @explained()
@@ -69,6 +71,17 @@ def shared(spark: SparkContext, value: T) -> Iterator["Broadcast[T]"]:
             yield sent
         finally:
             sent.destroy()
+
+
+def _checked(work: Callable[[Task], T]) -> Callable[[Task], T]:
+    ours = _software()
+
+    def checked(task: Task) -> T:
+        if (theirs := _software()) != ours:
+            raise ClusterError(f"An executor has {theirs}, but the driver has {ours}.")
+        return work(task)
+
+    return checked
 
 
 def _software() -> str:

@@ -23,15 +23,21 @@ _MOST_CODES = 12
 _FIRST_LINES = 1000
 
 
-def with_purchases_marked(reading: Reading, options: FileOptions) -> Reading:
-    """Turn `event` into `skipped` and `cancelled`, judging by all the kinds that the file has."""
+def with_purchases_marked(
+    reading: Reading, options: FileOptions, in_file: frozenset[str] | None = None
+) -> Reading:
+    """Turn `event` into `skipped` and `cancelled`, judging by all the kinds that the file has.
+
+    Where `reading` is of a slice of the file, those are `in_file`.
+    """
     present = reading.lines.collect_schema()
     if "event" not in present or reading.columns.event is None:
         if options.purchase_events:
             raise InputError("`purchase_events` needs the `event_column` that holds them")
         return reading
     name, event = reading.header[reading.columns.event], pl.col("event").fill_null("")
-    found = reading.lines.select(event.unique()).collect(engine="streaming").to_series()
+    events = reading.lines if in_file is None else pl.LazyFrame({"event": list(in_file)})
+    found = events.select(event.unique()).collect(engine="streaming").to_series()
     kinds = sorted(set(found) - {name})
     if not options.purchase_events and _are_codes(kinds, name, reading):
         raise _unclear(kinds, name)

@@ -18,7 +18,6 @@ import polars as pl
 
 from boughtwith.miner.files.cleaning.purchases import Purchases
 from boughtwith.miner.files.cleaning.times import rough_times
-from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.reading import NO_SALE, Reading
 from boughtwith.miner.files.values import CLOCK, MIDNIGHT
@@ -30,13 +29,10 @@ _FIRST_LINES = 5000
 _CHECK_BITS = 24
 
 
-def with_places(reading: Reading, options: FileOptions, sliced: Source | None) -> Reading:
-    """Add `place` and `digest` if they may be needed. A `sliced` file's ids need only differ."""
+def with_places(reading: Reading, options: FileOptions) -> Reading:
+    """Add `place` and `digest` if they may be needed."""
     if "order" in reading.lines.collect_schema() and not reading.may_number_rows:
         return reading
-    if sliced:
-        lines = reading.lines.with_columns(place=pl.col("row").cast(pl.UInt64))
-        return replace(reading, lines=lines, digest=sliced.digest())
     item = pl.col("item").str.strip_chars().str.strip_suffix(".0").fill_null("")
     first = reading.lines.with_columns(item).head(_FIRST_LINES).collect()
     row = pl.col("row")

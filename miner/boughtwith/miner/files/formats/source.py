@@ -17,7 +17,7 @@ HEAD_LINES = 300
 PARQUET = "Parquet"
 _LINE_CHARACTERS = 2**22
 """Where the head's last line is cut. A JSON array may be one line as long as the file."""
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Source:
     def open(self) -> gzip.GzipFile | io.BufferedReader:
         return _open(self.data)
 
-    def origin(self, path: Path) -> str:
+    def origin(self, path: object) -> str:
         """What tells this file, or this sheet, from the others that are read with it."""
         return f"{path} {self.form}" if self.form and self.form.startswith("sheet") else str(path)
 
@@ -100,5 +100,5 @@ def _is_blank(text: str) -> bool:
 
 def _open(data: Path) -> gzip.GzipFile | io.BufferedReader:
     with data.open("rb") as stream:
-        is_gzipped = stream.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
+        is_gzipped = stream.read(len(GZIP_MAGIC)) == GZIP_MAGIC
     return gzip.open(data) if is_gzipped else data.open("rb")

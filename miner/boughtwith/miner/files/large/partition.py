@@ -6,8 +6,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from hashlib import sha256
-from pathlib import Path
 
 import polars as pl
 
@@ -18,6 +16,7 @@ from boughtwith.miner.files.cleaning.purchases import Purchases, collect_purchas
 from boughtwith.miner.files.cleaning.reused_ids import told_apart
 from boughtwith.miner.files.cleaning.times import dates_in, read_dates
 from boughtwith.miner.files.formats.source import Source
+from boughtwith.miner.files.large.remote import File
 from boughtwith.miner.files.opening import explained
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.reading import Reading
@@ -32,7 +31,7 @@ _FILE_ROWS = 2**40
 class FileFacts:
     """What could only be judged from all of a file's lines."""
 
-    path: Path
+    path: File
     reading: Reading
     """It has the schema but no lines."""
     numbers_rows: bool
@@ -46,14 +45,13 @@ class FileFacts:
     def __add__(self, later: "FileFacts") -> "FileFacts":
         """Merge two slices of a file, whose times are unread and whose ids don't number rows."""
         non_numeric = self.reading.non_numeric | later.reading.non_numeric
-        digest = sha256(f"{self.reading.digest}{later.reading.digest}".encode()).hexdigest()[:16]
-        return replace(self, reading=replace(self.reading, non_numeric=non_numeric, digest=digest))
+        return replace(self, reading=replace(self.reading, non_numeric=non_numeric))
 
 
 class Partitioner:
     """Step 1, for one file or sheet."""
 
-    def __init__(self, path: Path, source: Source, reading: Reading, options: FileOptions) -> None:
+    def __init__(self, path: File, source: Source, reading: Reading, options: FileOptions) -> None:
         self._path, self._source, self._reading, self._options = path, source, reading, options
         self._present = reading.lines.collect_schema()
         self._non_numeric: set[str] = set()

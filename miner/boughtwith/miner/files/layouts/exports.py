@@ -123,7 +123,8 @@ def read_export(source: Source, grid: Grid, export: OrderExport, options: FileOp
         columns,
         row_is_order=False,
         faults=TOO_LONG,
-        fills_down=export.id_on_first_row or unique_id is not None,
+        fills_down=export.id_on_first_row,
+        needs_whole_file=unique_id is not None,
     )
 
 
