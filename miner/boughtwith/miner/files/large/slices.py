@@ -54,14 +54,15 @@ class Slice:
 
     @contextmanager
     def _opened(self, options: FileOptions) -> Iterator[_Local]:
-        with tempfile.TemporaryDirectory(prefix="boughtwith-") as name:
-            with named_as(self.file, Path(name, self.file.name)):
-                yield self._fetch(Path(name), options)
+        with (
+            tempfile.TemporaryDirectory(prefix="boughtwith-") as name,
+            named_as(self.file, Path(name, self.file.name)),
+        ):
+            yield self._fetch(Path(name), options)
 
     def _fetch(self, folder: Path, options: FileOptions) -> _Local:
-        return _Local(
-            self.file.download(folder) if isinstance(self.file, RemoteFile) else self.file
-        )
+        file = self.file
+        return _Local(file.download(folder) if isinstance(file, RemoteFile) else file)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,5 +176,9 @@ def peek(
     rows: range | None = None,
 ) -> T:
     """Look at a CSV or Parquet file's lines, without judging its kinds of events."""
-    [seen] = stream_each(path, options, lambda *it: [look(*it)], rows, lambda reading, _: reading)
+
+    def use(source: Source, reading: Reading) -> list[T]:
+        return [look(source, reading)]
+
+    [seen] = stream_each(path, options, use, rows, lambda reading, _: reading)
     return seen
