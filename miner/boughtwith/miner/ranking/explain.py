@@ -139,12 +139,11 @@ def _refusal(recommender: Recommender, request: Request, item: str) -> Verdict |
 def _failed_rule_filter(recommender: Recommender, request: Request, item: str) -> int:
     table, codes = recommender.table, np.array(recommender.known([item]))
     rows = recommender.matching_rows(recommender.view.with_products(request.items))
-    [criteria], marks = (
-        recommender.criteria.for_options(request.options),
-        np.zeros(len(table.totals.ids), np.int64),
-    )
+    [criteria] = recommender.criteria.for_options(request.options)
+    # A loaded table's counts are read-only, for which Numba would compile the kernel again.
+    counts, marks = table.totals.item_counts.copy(), np.zeros(len(table.totals.ids), np.int64)
     [reached], *_ = best_rules(
-        table.words, rows, codes, table.totals.item_counts, recommender.text_ranks, criteria, marks
+        table.words, rows, codes, counts, recommender.text_ranks, criteria, marks
     )
     return int(reached)
 
