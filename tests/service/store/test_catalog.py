@@ -2,7 +2,7 @@
 
 import pytest
 
-from boughtwith.miner.catalog.entry import Entry, Pin
+from boughtwith.miner.catalog.entry import SHOP, Entry, Pin, category_key
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import OverLimitError
 from boughtwith.service.store.catalog import CatalogFollower, update_catalog
@@ -94,3 +94,12 @@ def test_an_update_past_the_limit_changes_nothing(store, follower, monkeypatch):
         update_catalog(store, [{"item": "tea", "name": "Chai"}, {"item": "pot", "name": "Pot"}])
     assert CatalogFollower(store).latest().entries == follower.latest().entries
     assert follower.latest().name_of("tea") == "Tea"
+
+
+def test_the_shops_controls_outlast_a_missing_format_mark(store):
+    controls = [{"item": SHOP, "margin_boost": 0.5}, {"item": category_key("Mugs"), "boost": 2}]
+    update_catalog(store, controls)
+    store.call("DEL", store.keys.format)
+    store.check()
+    catalog = CatalogFollower(store).latest()
+    assert (catalog.entries, catalog.shop.margin_boost, len(catalog.settings)) == ({}, 0.5, 2)

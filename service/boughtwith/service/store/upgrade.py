@@ -11,6 +11,9 @@ from pydantic_core import from_json, to_json
 from boughtwith.service.domain.upgrade import upgraded_item
 
 _ID_FIELDS = {"parent", "category"}
+_CONTROLS = {"boost", "margin_boost", "exclude_cart_categories"}
+"""Format 1 had none. The shop's and the categories' entries have no others, and must keep their
+keys if the format's mark is missing because Redis was emptied under a running service."""
 
 # An entry that has changed since it was read has been upgraded by another process. Where two
 # spellings of an id become one, the fields of the clean spelling win.
@@ -33,6 +36,8 @@ def upgraded_entries(
     changed = []
     for old_item, old_fields in entries:
         fields: dict[str, Any] = from_json(old_fields)
+        if fields.keys() & _CONTROLS:
+            continue
         new = fields | {name: upgraded_item(fields[name]) for name in fields.keys() & _ID_FIELDS}
         if "pins" in fields:
             pins = [[upgraded_item(item), *dates] for item, *dates in from_json(fields["pins"])]
