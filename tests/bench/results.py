@@ -37,7 +37,8 @@ def measure(shop, carts):
             recorder.note(cart, 0, [] if recorder.holds_out(cart, 0) else shown)
         recorder.flush()
         recording += time.thread_time() - began
-        shop.send(*(order(cart, cart) for cart in named[::CARTS_AN_ORDER]))
+        buying = zip(named[::CARTS_AN_ORDER], answers[::CARTS_AN_ORDER], strict=True)
+        shop.send(*(order(cart, cart, items=["tea", shown[0]]) for cart, shown in buying))
         if not (start + CARTS_A_FLUSH) % CARTS_A_STEP:
             began = time.process_time()
             shop.joiner.step(time.time())
