@@ -14,6 +14,7 @@ from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.report import counted
 from boughtwith.service.cli.terminal import printable, spinner
 from boughtwith.service.domain.order_parts import assembled
+from boughtwith.service.event_log.interface import Record
 from boughtwith.service.event_log.kafka.sampling import sample_topic
 from boughtwith.service.mapping.debezium import row_change, unwrapped
 from boughtwith.service.mapping.file import load_mapping, parse_mapping
@@ -52,7 +53,7 @@ def inspect_topic(address: str, mapping: Path | None, shown: int, *, as_json: bo
             print(json.dumps({"mapping": text}) if as_json else text + _NEEDS_LINES)
             return
         translator = Translator(sources, decoder, settings.customer_key())
-        outcome = _tried(translator, records, shown)
+        outcome = _tried(translator, topic, records, shown)
     if as_json:
         print(to_json({"mapping": text or None, **outcome}, indent=2).decode())
     else:
@@ -60,7 +61,7 @@ def inspect_topic(address: str, mapping: Path | None, shown: int, *, as_json: bo
         print(*filter(None, [text]), *comments, sep="\n")
 
 
-def _proposal(topic: str, records: Sequence[Any], decoder: Decoder) -> str:
+def _proposal(topic: str, records: Sequence[Record], decoder: Decoder) -> str:
     rows, causes, are_changes = [], Counter[str](), False
     for record in records:
         key = None
@@ -80,9 +81,11 @@ def _proposal(topic: str, records: Sequence[Any], decoder: Decoder) -> str:
     return propose(topic, rows, are_changes=are_changes)
 
 
-def _tried(translator: Translator, records: Sequence[Any], shown: int) -> dict[str, Any]:
+def _tried(
+    translator: Translator, topic: str, records: Sequence[Record], shown: int
+) -> dict[str, Any]:
     results = [
-        translator.translate(it.topic, it.key, it.value, it.timestamp / 1000, it.headers)
+        translator.translate(topic, it.key, it.value, it.timestamp / 1000, it.headers)
         for it in records
     ]
     events = [event for mapped in results for event in mapped.events]

@@ -191,8 +191,16 @@ class RejoinNeededError(Exception):
     """The group is rebalancing. Call `GroupConsumer.join` before polling again."""
 
 
-class GroupConsumer(KafkaConsumer):  # type: ignore[misc]
-    """Polls give our own records. It joins its group only when told to, and then to the end.
+class RecordConsumer(KafkaConsumer):  # type: ignore[misc]
+    """Its polls give our own records."""
+
+    def __init__(self, **config: Any) -> None:
+        super().__init__(**config)
+        self._fetcher.PartitionRecords = partial(FetchedRecords, self.config["max_poll_records"])
+
+
+class GroupConsumer(RecordConsumer):
+    """Joins its group only when told to, and then to the end.
 
     The library joins inside `poll`. It throws away a join that ends between two polls, and after
     partitions were added it may never finish one.
@@ -201,7 +209,6 @@ class GroupConsumer(KafkaConsumer):  # type: ignore[misc]
     def __init__(self, **config: Any) -> None:
         super().__init__(**config)
         self._coordinator.ensure_active_group = self._interrupt_poll
-        self._fetcher.PartitionRecords = partial(FetchedRecords, self.config["max_poll_records"])
 
     def join(self) -> Future[bool]:
         """Join on the I/O thread. The result says whether there was time enough."""

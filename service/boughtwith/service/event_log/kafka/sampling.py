@@ -2,20 +2,20 @@
 
 import time
 from contextlib import closing
-from typing import Any
 
-from kafka import KafkaConsumer, TopicPartition
+from kafka import TopicPartition
 
 from boughtwith.miner.errors import InputError
 from boughtwith.service.domain.errors import UnavailableError
-from boughtwith.service.event_log.kafka.clients import as_unavailable, connect
+from boughtwith.service.event_log.interface import Record
+from boughtwith.service.event_log.kafka.clients import RecordConsumer, as_unavailable, connect
 from boughtwith.service.settings import Settings
 
 _PATIENCE_SECONDS = 30
 
 
-def sample_topic(settings: Settings, topic: str, count: int) -> list[Any]:
-    """About `count` of kafka-python's records, shared between the partitions, each in order."""
+def sample_topic(settings: Settings, topic: str, count: int) -> list[Record]:
+    """About `count` records, shared between the partitions, each in order."""
     config = {
         "group_id": None,
         "enable_auto_commit": False,
@@ -24,7 +24,7 @@ def sample_topic(settings: Settings, topic: str, count: int) -> list[Any]:
         "isolation_level": "read_committed",
         "fetch_max_wait_ms": 100,
     }
-    with as_unavailable(settings), closing(connect(KafkaConsumer, settings, **config)) as consumer:
+    with as_unavailable(settings), closing(connect(RecordConsumer, settings, **config)) as consumer:
         if topic not in consumer.topics():
             raise InputError(
                 f"Kafka at {settings.kafka_brokers} has no topic {topic}, or we may not read it."
@@ -37,12 +37,12 @@ def sample_topic(settings: Settings, topic: str, count: int) -> list[Any]:
         for one in unread:
             # With two at least, since a transaction's marker takes an offset too.
             consumer.seek(one, max(starts[one], ends[one] - max(count // len(unread), 2)))
-        records: list[Any] = []
+        records: dict[TopicPartition, list[Record]] = {one: [] for one in sorted(unread)}
         seconds = settings.stretched(_PATIENCE_SECONDS)
         deadline = time.monotonic() + seconds
         while any(consumer.position(one) < ends[one] for one in unread):
             if time.monotonic() > deadline:
                 raise UnavailableError(f"Reading {topic} took over {seconds:g} s.")
             for one, its in consumer.poll(200).items():
-                records += [record for record in its if record.offset < ends[one]]
-        return sorted(records, key=lambda record: (record.partition, record.offset))
+                records[one] += [record for record in its if record.offset < ends[one]]
+        return [record for its in records.values() for record in its]
