@@ -14,6 +14,7 @@ from boughtwith.service.domain.progress import Reason
 from boughtwith.service.event_log.interface import Record
 from boughtwith.service.mapping.formats.framing import Headers, why_not_json
 
+TOO_LARGE = f"an event may have {limits.EVENT_BYTES} bytes"
 _AT_ONCE = 250
 """Enough to share the cost of a call, and few enough to stay in the processor's cache."""
 _FROM_JSON = core_schema.json_schema(LOGGED_EVENT.core_schema)
@@ -39,7 +40,7 @@ def events_in(records: Sequence[Record], key: CustomerKey | None) -> Iterator[An
 def fault_of(value: bytes, headers: Headers, key: CustomerKey | None) -> tuple[Reason, str]:
     """Why a record's value gave no event."""
     if len(value) > limits.EVENT_BYTES:
-        return "over_limit", f"an event may have {limits.EVENT_BYTES} bytes"
+        return "over_limit", TOO_LARGE
     try:
         _EVENT.validate_python(value, context=key)
     except ValidationError as error:

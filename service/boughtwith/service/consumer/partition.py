@@ -8,7 +8,7 @@ from typing import Any
 from boughtwith.service.consumer.contents import Step
 from boughtwith.service.consumer.open_carts import OpenCarts, UnusableError, as_date
 from boughtwith.service.consumer.parsing import events_in, fault_of
-from boughtwith.service.consumer.rerouting import MICROSECOND, REROUTED, UNTIMED, Rerouter
+from boughtwith.service.consumer.rerouting import REROUTED, UNTIMED, Rerouter
 from boughtwith.service.domain import limits, orders, sales
 from boughtwith.service.domain.customers import NOBODY, customer_of, digested
 from boughtwith.service.domain.events import (
@@ -17,6 +17,7 @@ from boughtwith.service.domain.events import (
     CHECK_OUT_UNTIMED,
     EVENT_TYPES,
     FORGET,
+    MICROSECOND,
     key_of,
     order_of,
 )

@@ -8,14 +8,12 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from boughtwith.service.domain.events import CHECK_OUT, EVENT_TYPES, REPLACE, Event
+from boughtwith.service.domain.events import CHECK_OUT, EVENT_TYPES, MICROSECOND, REPLACE, Event
 
 REROUTED = "rerouted:"
 """The prefix of a rerouted event's id."""
 UNTIMED = REROUTED + "untimed:"
 """The prefix if the event came with neither a time nor an id."""
-
-MICROSECOND = 1e-6
 
 
 def is_senders_id(event_id: str) -> bool:

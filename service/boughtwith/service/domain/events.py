@@ -34,6 +34,8 @@ from boughtwith.service.domain.fields import (
 from boughtwith.service.domain.imports import ImportId, Note
 
 _WHOLE_LINE = 1e300
+MICROSECOND: Final = 1e-6
+"""Enough to make one time later than another."""
 
 # The actions that an event can have. Their numbers are stored. Events with equal times apply in
 # this order, so that the order of arrival can't matter.

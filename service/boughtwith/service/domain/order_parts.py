@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import Any, Final, NamedTuple
 
 from boughtwith.service.domain import limits
-from boughtwith.service.domain.events import Event
+from boughtwith.service.domain.events import MICROSECOND, Event
 
 # What a row is to its order. The numbers are stored. Between two readings of one record, as by two
 # sources, the higher wins.
@@ -27,7 +27,6 @@ WHOLE: Final = 7
 
 _LINES = (LINE, LONE_LINE)
 _BASKET = "basket"
-_MICROSECOND = 1e-6
 FULL_ROWS = (
     "Have the database log whole rows: ALTER TABLE … REPLICA IDENTITY FULL in PostgreSQL, or "
     "binlog_row_image=FULL in MySQL"
@@ -80,7 +79,7 @@ class Order:
     @property
     def version(self) -> float:
         """It grows with every change, but so little that no edit undoes another's cancellation."""
-        return self.since + self.changes * _MICROSECOND
+        return self.since + self.changes * MICROSECOND
 
     def change(self, row: str, version: float, role: int, fields: dict[str, Any]) -> None:
         earlier = self.rows.get(row)
@@ -160,7 +159,7 @@ class Assembly:
                 if is_let_go:
                     lacks_line = has_basket and part.role in _LINES and not is_known
                     if lacks_line or part.role in (WITHDRAWN, CANCELLATION):
-                        removed[part.order] = max(part.version, self.horizon + _MICROSECOND)
+                        removed[part.order] = max(part.version, self.horizon + MICROSECOND)
                     part = part._replace(order=None, if_unknown=None)
             if fault := self._take(part, touched):
                 joined.faults.append(fault)

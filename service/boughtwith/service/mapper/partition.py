@@ -1,25 +1,24 @@
 """One partition's records, turned into what is passed on. The same record always gives the same."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from pydantic_core import to_json
 
+from boughtwith.service.consumer.parsing import TOO_LARGE
 from boughtwith.service.consumer.partition import PLAUSIBLE_SINCE, describe_loss
-from boughtwith.service.consumer.rerouting import MICROSECOND, rerouted_id
+from boughtwith.service.consumer.rerouting import rerouted_id
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import Update
 from boughtwith.service.domain.customers import CustomerKey, digested
 from boughtwith.service.domain.errors import OverLimitError
-from boughtwith.service.domain.events import Event, is_whole, key_of
+from boughtwith.service.domain.events import MICROSECOND, Event, is_whole, key_of
 from boughtwith.service.domain.order_parts import Part, cancelled
 from boughtwith.service.domain.orders import CLOCKS_AGREE_SECONDS
 from boughtwith.service.domain.progress import DeadLetter, MappedProgress, Reason
-from boughtwith.service.event_log.interface import Batch
+from boughtwith.service.event_log.interface import Batch, Record
 from boughtwith.service.ingest.batches import to_record
 from boughtwith.service.mapping.translator import Translator
 
-_TOO_LARGE = f"an event may have {limits.EVENT_BYTES} bytes"
 _REREAD_SECONDS = 0.001
 """Each reading of a topic dates its orders' versions this much later, and so replaces the last."""
 
@@ -49,7 +48,7 @@ class MappedPartition:
             progress.next_offset = None
         progress.topic_id = topic_id
 
-    def take(self, record: Any, translator: Translator, now: float) -> None:
+    def take(self, record: Record, translator: Translator, now: float) -> None:
         """If the registry is away, this raises and changes nothing."""
         progress, output = self.progress, self.output
         time = _time_after(progress.clock, record.timestamp / 1000)
@@ -61,7 +60,7 @@ class MappedPartition:
                 if logged := to_record(self._repeatable(event), 1, self._key):
                     output.records.append(logged)
             except OverLimitError:
-                self.reject(now, "over_limit", _TOO_LARGE, record.offset)
+                self.reject(now, "over_limit", TOO_LARGE, record.offset)
         for update in mapped.updates:
             output.updates.append((time, record.offset, update))
         for part in mapped.parts:
@@ -76,7 +75,7 @@ class MappedPartition:
     def add_joined(self, event: Event, now: float) -> None:
         """An order that was put together from its lines. Its customer is digested already."""
         if len(value := to_json(self._repeatable(event))) > limits.EVENT_BYTES:
-            self.reject(now, "over_limit", _TOO_LARGE)
+            self.reject(now, "over_limit", TOO_LARGE)
             # Its first lines may have been passed on, and must not stand for the whole order.
             value = to_json(self._repeatable(cancelled(event["order_id"], event["updated_at"])))
         self.output.records.append((key_of(event), value))
