@@ -1,6 +1,7 @@
 """What `mine` and the re-miner take with each engine, on default thresholds.
 
-`python -m tests.bench.spark_sizing 1 10 30` takes other millions of baskets for `mine`.
+`python -m tests.bench.spark_sizing 100000 3000000` takes other numbers of baskets. The first is
+also that of each file, and of the re-miner.
 """
 
 import os
@@ -48,38 +49,38 @@ def mine(cluster, folder, files, engine):
     return time.perf_counter() - started, peaks, output.read_bytes()
 
 
-def remine(folder):
+def remine(folder, count):
     with RedisServer(folder / "redis") as redis:
         settings = Settings(redis_url=redis.url, remine_interval=1e-9, engine="spark")
-        scale.in_own_process(scale.fill, settings, MILLION)
+        scale.in_own_process(scale.fill, settings, count)
         (first, later, _), _ = scale.in_own_process(scale.remine, settings)
     report.figure(
-        "The re-miner on Spark, a million baskets", f"{first:.0f} s, and then {later:.0f} s a run"
+        f"The re-miner on Spark, {count:,} baskets", f"{first:.0f} s, and then {later:.0f} s a run"
     )
 
 
-def main(millions):
+def main(sizes):
     report.heading("Spark: `mine` as a whole process, from Parquet to a rules file")
     with tempfile.TemporaryDirectory() as name, spark_cluster(Path(name), memory_gb=2) as cluster:
         os.environ.update(cluster.environment)
-        folder, files = Path(name), []
-        for size in millions:
-            while len(files) < size:
+        folder, files, each = Path(name), [], sizes[0]
+        for size in sizes:
+            while len(files) * each < size:
                 files.append(folder / f"{len(files)}.parquet")
                 # A shop of another size has other baskets, and the same tastes.
-                lines = order_lines(shop(MILLION + len(files)), first_id=2 * MILLION * len(files))
+                lines = order_lines(shop(each + len(files)), first_id=2 * each * len(files))
                 lines.write_parquet(files[-1])
             (alone, memory, expected), (seconds, peaks, rules) = (
                 mine(cluster, folder, files, engine) for engine in ("local", "spark")
             )
             assert rules == expected
-            sizes = ", ".join(f"{what} {peak / 1e9:.2f} GB" for what, peak in peaks.items())
+            used = ", ".join(f"{what} {peak / 1e9:.2f} GB" for what, peak in peaks.items())
             report.figure(
-                f"{size} million, local", f"{alone:.0f} s, {memory['driver'] / 1e9:.2f} GB"
+                f"{size:,} baskets, local", f"{alone:.0f} s, {memory['driver'] / 1e9:.2f} GB"
             )
-            report.figure(f"{size} million, Spark", f"{seconds:.0f} s, {sizes}")
-        remine(folder)
+            report.figure(f"{size:,} baskets, Spark", f"{seconds:.0f} s, {used}")
+        remine(folder, each)
 
 
 if __name__ == "__main__":
-    main(list(map(int, sys.argv[1:])) or [1, 10])
+    main(list(map(int, sys.argv[1:])) or [MILLION, 10 * MILLION])
