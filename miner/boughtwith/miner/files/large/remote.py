@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -129,8 +129,13 @@ def _children(system: Any, folder: Any) -> list[Any]:
 
     if folder.type != fs.FileType.Directory:
         return []
-    listed = system.get_file_info(fs.FileSelector(folder.path))
-    return [info for info in listed if not info.base_name.startswith(("_", "."))]
+    # In GCS, Arrow leaves out a folder that is only a prefix of names, so those are derived.
+    selector = fs.FileSelector(folder.path, recursive=system.type_name == "gcs")
+    start, found = folder.path.rstrip("/") + "/", {}
+    for info in system.get_file_info(selector):
+        name, _, below = info.path.removeprefix(start).partition("/")
+        found[name] = fs.FileInfo(start + name, fs.FileType.Directory) if below else info
+    return [info for name, info in found.items() if name and not name.startswith(("_", "."))]
 
 
 @contextmanager
@@ -162,7 +167,9 @@ def _file_system(scheme: str, host: str = "") -> Any:
     if scheme == "hdfs":  # Arrow's own client needs libhdfs, which pyspark lacks.
         from hdfs_native.fsspec import HdfsFileSystem
 
-        return fs.PyFileSystem(fs.FSSpecHandler(HdfsFileSystem(host)))
+        hdfs: Any = HdfsFileSystem(host, skip_instance_cache=True)
+        hdfs.walk = partial(hdfs.walk, on_error="raise")  # or a closed folder would seem empty
+        return fs.PyFileSystem(fs.FSSpecHandler(hdfs))
     if scheme == "gs":
         protocol, _, address = os.environ.get("STORAGE_EMULATOR_HOST", "").rpartition("://")
         emulator = {"endpoint_override": address, "scheme": protocol or "http", "anonymous": True}
