@@ -8,14 +8,16 @@ from itertools import pairwise
 import numpy as np
 
 from boughtwith.miner._runtime.arrays import Bools, Int32s, Int64s, UInt64s
-from boughtwith.miner._runtime.intrinsics import bit_count
-from boughtwith.miner._runtime.jit import int64, kernel
+from boughtwith.miner._runtime.intrinsics import bit_count, prefetch
+from boughtwith.miner._runtime.jit import inner_kernel, int64, kernel
 from boughtwith.miner._runtime.memory import check_fits
 from boughtwith.miner._runtime.threads import in_parallel, share_out
 from boughtwith.miner.baskets.baskets import Baskets
 from boughtwith.miner.baskets.inverted_index import inverted_index
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.rule_table.levels import Levels
+
+_PREFETCH_AHEAD = 6
 
 
 def extensible(itemsets: Levels, positions: Int64s, needed: Int32s) -> Bools:
@@ -66,11 +68,12 @@ def _frequent_partners(
 ) -> tuple[Int32s, Int32s]:
     """The items in at least `least` of these baskets, and in how many. `tally` is left at 0."""
     seen, size = np.empty(len(tally) + 1, np.int32), 0
-    for basket in own:
-        for line in range(offsets[basket], offsets[basket + 1]):
-            seen[size] = items[line]
-            size += tally[items[line]] == 0
-            tally[items[line]] += 1
+    for at in range(len(own)):
+        start, end = _lines_of(offsets, items, own, at)
+        for line in range(start, end):
+            seen[np.uint64(size)] = code = np.uint32(items[line])
+            size += tally[code] == 0
+            tally[code] += 1
     shared, kept = np.empty(size, np.int32), 0
     for at in range(size):
         item = seen[at]
@@ -94,8 +97,9 @@ def _extend(
     for at in range(len(partners)):
         numbers[partners[at]] = at + 1
     for at in range(len(own)):
-        for line in range(offsets[own[at]], offsets[own[at] + 1]):
-            number = numbers[items[line]]
+        start, end = _lines_of(offsets, items, own, at)
+        for line in range(start, end):
+            number = numbers[np.uint32(items[line])]
             if number:
                 bits[number - 1, at >> 6] |= np.uint64(1) << np.uint64(at & 63)
 
@@ -123,3 +127,13 @@ def _extend(
     for item in partners:
         numbers[item] = 0
     return found
+
+
+@inner_kernel
+def _lines_of(offsets: Int64s, items: Int32s, own: Int32s, at: int) -> tuple[np.uint64, np.uint64]:
+    """Where basket `own[at]` starts and ends. Baskets lie far apart, so later ones are fetched."""
+    prefetch(offsets, own[min(at + 2 * _PREFETCH_AHEAD, len(own) - 1)])
+    ahead = own[min(at + _PREFETCH_AHEAD, len(own) - 1)]
+    prefetch(items, offsets[ahead])
+    prefetch(items, offsets[ahead + 1] - 1)
+    return np.uint64(offsets[own[at]]), np.uint64(offsets[own[at] + 1])
