@@ -27,12 +27,14 @@ def from_lines(frame: Any, keys: Sequence[str], item: str, quantity: str | None)
     if quantity is not None:
         kept &= ~(_quantities(columns[quantity]) <= 0)
     rows = np.zeros(len(codes), np.int64)
-    for name in keys:
+    for number, name in enumerate(keys):
         parts, texts = _factorized(columns[name])
-        blank = [code for code, text in enumerate(texts) if not str(text).strip()]
+        blank = [
+            code for code, text in enumerate(texts) if isinstance(text, str) and not text.strip()
+        ]
         if len(orphans := np.flatnonzero(kept & np.isin(parts, [-1, *blank]))):
             raise InputError(f"row {orphans[0]}, counting from 0, has an item but no {name!r}")
-        rows, _ = _factorized(pl.Series(rows * len(texts) + parts))
+        rows = _factorized(pl.Series(rows * len(texts) + parts))[0] if number else parts
     return _baskets(rows[kept], codes[kept], values)
 
 
