@@ -15,7 +15,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from boughtwith.miner import frequent_itemsets
-from boughtwith.miner.baskets.recode import recode
+from boughtwith.miner.baskets.recode import LEFT_OUT, recode
 from boughtwith.miner.catalog.view import CatalogView
 from boughtwith.miner.evaluation import tune
 from boughtwith.miner.evaluation.backtest import (
@@ -124,7 +124,7 @@ def measure(path):
     tuning = tune(oldest, times[:first])
     print(f"{path.name}: {len(trials):,} trials, {tuning}", file=sys.stderr)
     rivals = {"EASE": tuned(ease, EASE_GRID, oldest), "item-kNN": tuned(item_knn, KNN_GRID, oldest)}
-    by_period = defaultdict(list)
+    by_period, is_shown = defaultdict(list), shown_codes(view) != LEFT_OUT
     for period in periods(baskets, times, trials, PERIODS):
         # The rivals are not made to waste places on what is never shown.
         counts = pair_counts(recode(period.earlier, shown_codes(view))[0])
@@ -132,9 +132,9 @@ def measure(path):
         methods = {
             "boughtwith": served(default_recommender(period, tuning, view)),
             **{name: rival(counts) for name, rival in rivals.items()},
-            "highest confidence": highest_confidence(textbook),
-            "bestsellers": bestsellers(period.earlier),
-            "`PICK=lift`": served(Recommender(textbook, pick="lift")),
+            "highest confidence": highest_confidence(textbook, is_shown),
+            "bestsellers": bestsellers(period.earlier, is_shown),
+            "`PICK=lift`": served(Recommender(textbook, pick="lift", view=view)),
         }
         for name, method in methods.items():
             by_period[name].append(hits(method, period.trials))

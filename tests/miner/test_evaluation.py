@@ -1,6 +1,6 @@
 import random
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 import pytest
@@ -85,18 +85,22 @@ def test_no_hit_in_a_few_trials_still_leaves_room_for_some():
     )
 
 
-def test_the_simple_methods_agree_with_their_definitions():
+@pytest.mark.parametrize("held_back", [0, 2])
+def test_the_simple_methods_agree_with_their_definitions(held_back):
     lists = [set(map(str, basket)) for basket in shop(600, change_at=0.7)]
     baskets = Baskets.from_lists(lists)
     counts = Counter(frozenset(s) for b in lists for n in (1, 2, 3) for s in combinations(b, n))
-    confident = highest_confidence(RuleTable.from_itemsets(frequent_itemsets(baskets, min_count=1)))
+    is_shown = np.ones(len(baskets.ids), bool)
+    is_shown[np.argsort(-baskets.item_counts)[:held_back]] = False
+    table = RuleTable.from_itemsets(frequent_itemsets(baskets, min_count=1))
+    confident = highest_confidence(table, is_shown)
     for codes in Trials.draw(baskets, 30).carts():
         cart = {baskets.ids[code] for code in codes}
         heads = [frozenset(head) for n in (1, 2) for head in combinations(cart, n)]
-        others = sorted(set(baskets.ids) - cart)
+        others = sorted(set(compress(baskets.ids, is_shown)) - cart)
         best = {y: max(counts[head | {y}] / counts[head] for head in heads) for y in others}
         sales = {y: counts[frozenset([y])] for y in others}
-        for method, scores in ((confident, best), (bestsellers(baskets), sales)):
+        for method, scores in ((confident, best), (bestsellers(baskets, is_shown), sales)):
             expected = sorted(others, key=scores.get, reverse=True)[:10]
             assert [baskets.ids[code] for code in method(codes)] == expected
 

@@ -81,6 +81,7 @@ def evaluate(
     answers: defaultdict[tuple[str, int], list[list[int]]] = defaultdict(list)
     known: defaultdict[int, list[list[int]]] = defaultdict(list)
     is_returning: list[bool] = []
+    is_shown = shown_codes(view) != LEFT_OUT
     for period in periods(baskets, times, trials, PERIODS):
         default = default_recommender(period, tuning, view)
         textbook = RuleTable.from_itemsets(frequent_itemsets(period.earlier))
@@ -88,12 +89,18 @@ def evaluate(
             "default": served(default),
             "order=evidence": served(default, Options(order="evidence")),
             "PICK=lift": served(Recommender(textbook, pick="lift", view=view)),
-            "highest confidence": highest_confidence(textbook),
-            "bestsellers": bestsellers(period.earlier),
+            "highest confidence": highest_confidence(textbook, is_shown),
+            "bestsellers": bestsellers(period.earlier, is_shown),
         }
         carts = period.trials.carts()
-        for (name, method), limit in product(methods.items(), _LIMITS):
-            answers[name, limit] += [method(cart, limit) for cart in carts]
+        for name, method in methods.items():
+            long = list(map(method, carts))
+            answers[name, LIMIT] += long
+            # The default picks by evidence but orders by lift. The others show their best first.
+            answers[name, SHORT_LIMIT] += [
+                method(cart, SHORT_LIMIT) if name == "default" else answer[:SHORT_LIMIT]
+                for cart, answer in zip(carts, long, strict=True)
+            ]
         pasts = histories(baskets, times, period.trials)
         is_returning += map(bool, pasts)
         for (past, cart), limit in product(

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from boughtwith.miner._runtime.arrays import Floats
+from boughtwith.miner.evaluation.newton import PULL_TO_DEFAULTS, likeliest
 from boughtwith.miner.evaluation.trials import Trials
 from boughtwith.miner.ranking import Options, Recipe, Recommender
 from boughtwith.miner.ranking.history import History
 from boughtwith.miner.ranking.history_scoring import log_total, own_items
 from boughtwith.miner.ranking.scoring import Signals, candidates, item_scores, score
 
-_PULL_TO_DEFAULTS = 30.0
 _STEPS = 12
 
 
@@ -52,7 +52,7 @@ def own_choices(
 
 
 def fit_history_weights(
-    choices: list[OwnChoice], pull: float = _PULL_TO_DEFAULTS
+    choices: list[OwnChoice], pull: float = PULL_TO_DEFAULTS
 ) -> tuple[float, ...]:
     """The likeliest weights, pulled towards the defaults.
 
@@ -67,7 +67,6 @@ def fit_history_weights(
     by_cart = np.array([choice.by_cart for choice in choices]) + 1e-300
     sizes = np.array([len(choice.signals) for choice in choices])
     starts = sizes.cumsum() - sizes
-    weights = defaults = np.array(Recipe().history_weights)
 
     def odds_of(weights: Floats) -> tuple[Floats, Floats, Floats]:
         """Of each own item and, for each trial, of what was bought and of anything."""
@@ -75,20 +74,16 @@ def fit_history_weights(
         bought = by_cart + np.add.reduceat(odds * is_bought, starts)
         return odds, bought, 1 + np.add.reduceat(odds, starts)
 
-    def loss(weights: Floats) -> float:
+    def surprise(weights: Floats) -> float:
         _, bought, anything = odds_of(weights)
-        surprise = (np.log(anything) - np.log(bought)).sum()
-        return float(surprise + pull / 2 * np.square(weights - defaults).sum())
+        return float((np.log(anything) - np.log(bought)).sum())
 
-    for _ in range(_STEPS):
+    def derivatives(weights: Floats) -> tuple[Floats, Floats]:
         odds, bought, anything = odds_of(weights)
         weighted = signals * (odds / anything.repeat(sizes))[:, None]
         expected = np.add.reduceat(weighted, starts)
         credited = (odds * is_bought / bought.repeat(sizes)) @ signals
-        slope = expected.sum(axis=0) - credited + pull * (weights - defaults)
-        curvature = weighted.T @ signals - expected.T @ expected + pull * np.eye(len(weights))
-        step, before = np.linalg.solve(curvature, slope), loss(weights)
-        while loss(weights - step) > before + 1e-6:
-            step /= 2
-        weights = weights - step
-    return tuple(weights.round(2).tolist())
+        return expected.sum(axis=0) - credited, weighted.T @ signals - expected.T @ expected
+
+    defaults = np.array(Recipe().history_weights)
+    return tuple(likeliest(surprise, derivatives, defaults, pull, _STEPS).tolist())

@@ -15,6 +15,7 @@ from boughtwith.miner.baskets.customers import thinned
 from boughtwith.miner.evaluation.histories import histories, of_returning_customers
 from boughtwith.miner.evaluation.history_tuning import OwnChoice, fit_history_weights, own_choices
 from boughtwith.miner.evaluation.methods import served, served_to
+from boughtwith.miner.evaluation.newton import PULL_TO_DEFAULTS, likeliest
 from boughtwith.miner.evaluation.periods import Period, held_out, periods
 from boughtwith.miner.evaluation.trials import Trials
 from boughtwith.miner.ranking import Options, Recipe, Recommender, RuleTable
@@ -36,7 +37,6 @@ _MOST_LINES, _MOST_PAIRS = 1_000_000, 100_000_000
 """A larger window is thinned evenly, which bounds the time taken."""
 _RIVALS = 100
 """A trial's hidden item is compared with this many of the candidates that lead by default."""
-_PULL_TO_DEFAULTS = 30.0
 _NEWTON_STEPS = 6
 _STANDARD_ERRORS = 1.5
 """By so much new weights must win, or luck would often let worse ones in."""
@@ -133,7 +133,7 @@ def choices_in(period: Period) -> list[Choice]:
     return choices
 
 
-def fit_weights(choices: list[Choice], pull: float = _PULL_TO_DEFAULTS) -> Weights:
+def fit_weights(choices: list[Choice], pull: float = PULL_TO_DEFAULTS) -> Weights:
     """A softmax over each trial's candidates, by Newton's method, pulled towards the defaults."""
     if not choices:
         return Recipe().weights
@@ -141,27 +141,25 @@ def fit_weights(choices: list[Choice], pull: float = _PULL_TO_DEFAULTS) -> Weigh
     sizes = np.array([len(choice.signals) for choice in choices])
     starts: Int64s = sizes.cumsum() - sizes
     bought = starts + np.array([choice.bought for choice in choices], np.int64)
-    weights = defaults = np.array(Recipe().weights).ravel("F")
 
     def chances(weights: Floats) -> Floats:
         scores = signals @ weights
         odds = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(sizes))
         return np.asarray(odds / np.add.reduceat(odds, starts).repeat(sizes))
 
-    def loss(weights: Floats) -> float:
-        surprise = -np.log(chances(weights)[bought] + 1e-300).sum()
-        return float(surprise + pull / 2 * np.square(weights - defaults).sum())
+    def surprise(weights: Floats) -> float:
+        return float(-np.log(chances(weights)[bought] + 1e-300).sum())
 
-    for _ in range(_NEWTON_STEPS):
+    def derivatives(weights: Floats) -> tuple[Floats, Floats]:
         weighted = signals * chances(weights)[:, None]
         expected = np.add.reduceat(weighted, starts)
-        slope = (expected - signals[bought]).sum(axis=0) + pull * (weights - defaults)
-        curvature = weighted.T @ signals - expected.T @ expected + pull * np.eye(len(weights))
-        step, before = np.linalg.solve(curvature, slope), loss(weights)
-        while loss(weights - step) > before + 1e-6:  # Far from the best, a whole step overshoots.
-            step /= 2
-        weights = weights - step
-    return tuple(zip(*weights.round(2).reshape(2, -1).tolist(), strict=True))
+        return (expected - signals[bought]).sum(
+            axis=0
+        ), weighted.T @ signals - expected.T @ expected
+
+    defaults = np.array(Recipe().weights).ravel("F")
+    weights = likeliest(surprise, derivatives, defaults, pull, _NEWTON_STEPS)
+    return tuple(zip(*weights.reshape(2, -1).tolist(), strict=True))
 
 
 def pair_rules(period: Period, recipe: Recipe) -> RuleTable:
