@@ -19,7 +19,9 @@ Limit = Annotated[int, Field(ge=1, le=limits.SUGGESTIONS)]
 
 class Cart(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", json_schema_extra={"examples": [{"items": ["tea", "cup"]}]}
+        extra="forbid",
+        cache_strings=False,  # Looking an id up there takes longer than making it.
+        json_schema_extra={"examples": [{"items": ["tea", "cup"]}]},
     )
 
     items: Items = Field(description="What is in the cart. Unknown items are ignored.")
