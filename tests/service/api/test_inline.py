@@ -9,7 +9,7 @@ import pytest
 
 from boughtwith.service.api.hosting.inline import InlineProtocol
 from boughtwith.service.recommend.live import Served
-from tests.service.api.test_connections import CARTS, PROBE, connect, post, reply
+from tests.service.api.test_connections import CARTS, PROBE, connect, is_closed, post, reply
 from tests.service.running import ADMIN, running
 from tests.service.scraping import scrape
 
@@ -79,3 +79,23 @@ def test_a_cart_that_has_half_arrived_is_answered_during_shutdown(settings, monk
             connection.sendall(CART[:-5])
             assert has_begun.wait(60)
         assert reply(connection)[1]["reason"] == "no_rules_yet"
+
+
+def test_a_cart_that_is_being_ranked_is_answered_during_shutdown(settings, monkeypatch):
+    answer, shutdown = Served.answer, InlineProtocol.shutdown
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    def held(*arguments):
+        has_begun.set()
+        assert may_end.wait(60)
+        return answer(*arguments)
+
+    monkeypatch.setattr(Served, "answer", held)
+    monkeypatch.setattr(InlineProtocol, "shutdown", lambda it: (shutdown(it), may_end.set()))
+    with ExitStack() as stack:
+        with running(settings, workers=()) as service:
+            connection = stack.enter_context(connect(service.http.base_url.port))
+            connection.sendall(FOR_THREAD)
+            assert has_begun.wait(60)
+        assert reply(connection)[1]["reason"] == "no_rules_yet"
+        assert is_closed(connection)

@@ -12,7 +12,7 @@ import types
 from collections.abc import Coroutine, Generator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from httptools import parse_url
 from starlette.types import Message, Receive, Scope, Send
@@ -60,6 +60,16 @@ class InlineProtocol(HttpToolsProtocol):
         self._flush()
         super().shutdown()
 
+    def write(self, data: bytes) -> None:
+        """Writing the answers of one pass of the event loop together is an eighth faster."""
+        if not self._unsent:
+            self.loop.call_soon(self._flush)
+        self._unsent += data
+
+    def close(self) -> None:
+        self._flush()
+        self.transport.close()
+
     def _answer_inline(self, body: bytes) -> bool:
         sent: list[Message] = []
 
@@ -73,14 +83,14 @@ class InlineProtocol(HttpToolsProtocol):
         try:
             awaited = call.send(None)
         except StopIteration:
-            self._body, self._unsent = None, self._response(*sent)
-            # Writing the answers of one pass of the event loop together is an eighth faster.
-            self.loop.call_soon(self._flush)
+            self._body = None
+            self.write(self._response(*sent))
             return True
         except Exception as error:
             self._hand_over(partial(_fail, error))
         else:
             self._hand_over(partial(_finish, call, awaited, sent))
+            self.cycle.transport = cast("asyncio.Transport", self)  # For `write` and `close`.
         return False
 
     def _response(self, start: Message, rest: Message) -> bytes:

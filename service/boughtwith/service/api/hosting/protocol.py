@@ -132,11 +132,10 @@ class BoundedProtocol(InlineProtocol):
         if self.transport.is_closing():
             return
         self._count("invalid")
-        self._flush()
         body = to_json({"detail": detail})
-        self.transport.write(
+        self.write(
             b"HTTP/1.1 %d %b\r\ncontent-type: application/json\r\ncontent-length: %d\r\n"
             b"connection: close\r\n\r\n%b"
             % (status, HTTPStatus(status).phrase.encode(), len(body), body)
         )
-        self.transport.close()
+        self.close()
