@@ -115,7 +115,7 @@ def without_import(entry: Fields, steps: Steps, later: Sequence[Steps]) -> Steps
     The `later` imports' steps, oldest first, are rewritten as if it had never been made.
     """
     back = {}
-    for field, step in steps.items():
+    for field, step in effective(steps).items():
         old, new = step.after, step.before
         for following in (some for some in later if field in some):
             if following[field].before != old:

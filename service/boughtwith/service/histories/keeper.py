@@ -36,6 +36,8 @@ _STEP_BYTES = 2**16
 """A step ends with the chunk that takes it past this, so that no write holds Redis up for long."""
 _STEP_ORDERS = 5_000
 _CHUNKS_AT_ONCE = 20
+_DIGEST = pl.struct("customer", "time", pl.col("items").hash()).hash().sum()
+_UNKNOWN = -1
 
 
 class Keeper:
@@ -84,6 +86,8 @@ class Keeper:
             chunk = self._streams.read_one(place)
             if chunk and len(orders := rows_of([chunk]).filter(which)["order"].unique()):
                 index = self._stored.look_up(orders.to_list())
+                for indexed in index.values():
+                    indexed.digest = _UNKNOWN
                 self._revise(index, self._read_rows(index), {}, when_full=True)
             yield True
 
@@ -137,7 +141,7 @@ class Keeper:
 
     def _read_rows(self, index: Mapping[str, Indexed]) -> list[pl.DataFrame]:
         """The stored rows of these orders. Chunks that are gone are taken out of their places."""
-        is_wanted = pl.col("order").is_in(pl.Series(list(index), dtype=pl.String).implode())
+        is_wanted = _is_one_of(index)
         places = {place for indexed in index.values() for place in indexed.places}
         chunks = filter(None, map(self._streams.read_one, places))
         frames: list[pl.DataFrame] = []
@@ -163,23 +167,31 @@ class Keeper:
         window.forget(self._forgotten)
         window.follow(self._standing)
         window.merge(rows)
+        purchases = window.purchases()
+        digests = dict(purchases.group_by("order").agg(_DIGEST).iter_rows())
+        # Most orders of a rewritten chunk or a repeated import are as they were.
+        revised = {order: it for order, it in index.items() if it.digest != digests.get(order, 0)}
         bought: dict[int, list[Purchase]] = {}
-        for indexed in index.values():
+        for order, indexed in revised.items():
             bought.update((customer, []) for customer in indexed.customers)
-            indexed.customers.clear()
-        for customer, time, order, items in window.purchases().iter_rows():
+            indexed.customers, indexed.digest = set(), digests.get(order, 0)
+        for customer, time, order, items in purchases.filter(_is_one_of(revised)).iter_rows():
             bought.setdefault(customer, []).append((time, order, items))
             index[order].customers.add(customer)
         changed, shortened = {}, {}
         # One at a time, since thousands of parsed histories would keep the garbage collector busy.
         for customer, stored in zip(bought, read_histories(self._store, list(bought)), strict=True):
             before = [(time, order, items) for time, order, items in purchases_in(stored)]
-            others = [purchase for purchase in before if purchase[1] not in index]
+            others = [purchase for purchase in before if purchase[1] not in revised]
             if (after := _newest(others + bought[customer])) != before:
                 changed[customer] = history_of(after)
                 if len(others) < len(before) and _is_full(before):
                     shortened[customer] = True
         self._stored.write(changed, index, chunks, shortened, when_full=when_full)
+
+
+def _is_one_of(orders: Iterable[str]) -> pl.Expr:
+    return pl.col("order").is_in(pl.Series(list(orders), dtype=pl.String).implode())
 
 
 def _is_full(history: list[Purchase]) -> bool:

@@ -7,6 +7,7 @@ import secrets
 import struct
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ Purchase = tuple[float, str, Sequence[str]]
 """An order's time, id and items. A history is a JSON array of these, newest first."""
 
 _FIELDS_AT_ONCE = 2_000
-_COUNT, _CUSTOMER, _PLACE = struct.Struct("<I"), struct.Struct("<Q"), struct.Struct("<HQ")
+_HEAD, _CUSTOMER, _PLACE = struct.Struct("<IQ"), struct.Struct("<Q"), struct.Struct("<HQ")
 
 _ERASE = """#!lua flags=allow-oom
 redis.call('SADD', KEYS[1], unpack(ARGV))
@@ -58,13 +59,16 @@ redis.call('HSET', state, 'write', ARGV[2])
 """
 
 
-class Indexed(NamedTuple):
+@dataclass(slots=True)
+class Indexed:
     """What the index knows of an order id."""
 
     places: set[Place]
     """The chunks that hold its rows."""
     customers: set[int]
     """Those whose history may hold it."""
+    digest: int = 0
+    """Of its purchases, as the histories last took them. 0 if it has none."""
 
 
 class HistoryCounts(NamedTuple):
@@ -175,12 +179,14 @@ def _field(place: Place) -> str:
 
 def _packed(indexed: Indexed) -> bytes:
     places = [_PLACE.pack(*place) for place in indexed.places]
-    return b"".join([_COUNT.pack(len(places)), *places, *map(_CUSTOMER.pack, indexed.customers)])
+    head = _HEAD.pack(len(places), indexed.digest)
+    return b"".join([head, *places, *map(_CUSTOMER.pack, indexed.customers)])
 
 
 def _unpacked(stored: bytes | None) -> Indexed:
     if not stored:
         return Indexed(set(), set())
-    end = _COUNT.size + _PLACE.size * _COUNT.unpack_from(stored)[0]
-    places = set(_PLACE.iter_unpack(stored[_COUNT.size : end]))
-    return Indexed(places, {customer for (customer,) in _CUSTOMER.iter_unpack(stored[end:])})
+    count, digest = _HEAD.unpack_from(stored)
+    end = _HEAD.size + _PLACE.size * count
+    customers = {customer for (customer,) in _CUSTOMER.iter_unpack(stored[end:])}
+    return Indexed(set(_PLACE.iter_unpack(stored[_HEAD.size : end])), customers, digest)
