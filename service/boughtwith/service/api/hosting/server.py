@@ -73,6 +73,9 @@ def _start_worker(settings: Settings) -> ASGIApp:
     start_logging(settings, "api")
     app = create_app(settings)
     gc.freeze()  # A full collection would otherwise stop requests while it walks the libraries.
+    # A catalogue request's objects then end before a collection counts them as long-lived. Too
+    # many of those start a full one, which stops requests for 150 ms at 200,000 products.
+    gc.set_threshold(20_000)
     sys.setswitchinterval(0.001)  # The longest that a request waits for another thread's Python.
     return app
 
