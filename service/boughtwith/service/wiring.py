@@ -11,6 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from boughtwith.miner.errors import BoughtwithError
+from boughtwith.service.allocator import keep_trimming
 from boughtwith.service.domain.errors import (
     FencedError,
     PermanentError,
@@ -136,6 +137,7 @@ def engine_for(settings: Settings) -> "OpenEngine":
 
 
 def _run_loop(role: Literal["mapper", "consumer", "miner"], settings: Settings) -> None:
+    keep_trimming()
     stop = threading.Event()
     heartbeat = Heartbeat(silent_seconds=settings.stretched(SILENT_SECONDS))
     for number in (signal.SIGINT, signal.SIGTERM):

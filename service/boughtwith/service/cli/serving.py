@@ -101,6 +101,8 @@ def run(
     your own topics into events.
     """
     settings = load_settings(host=host, port=port)
+    # Our matrices are small, and OpenBLAS's threads would spin on the cores of the other roles.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from boughtwith.service.wiring import run_role
 

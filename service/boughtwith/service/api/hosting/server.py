@@ -15,6 +15,7 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
+from boughtwith.service.allocator import keep_trimming
 from boughtwith.service.api.hosting.protocol import BoundedProtocol
 from boughtwith.service.api.hosting.sockets import listen
 from boughtwith.service.api.tokens import Tokens
@@ -71,6 +72,7 @@ def _start_worker(settings: Settings) -> ASGIApp:
     from boughtwith.service.api.app import create_app  # Only workers need the kernels.
 
     start_logging(settings, "api")
+    keep_trimming()
     app = create_app(settings)
     gc.freeze()  # A full collection would otherwise stop requests while it walks the libraries.
     # A catalogue request's objects then end before a collection counts them as long-lived. Too
