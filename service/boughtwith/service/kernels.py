@@ -5,6 +5,7 @@ of a real one, through the roles' own code.
 """
 
 import random
+from collections.abc import Iterator
 
 from boughtwith.miner.ranking import RuleTable
 from boughtwith.miner.ranking.warm_up import warm_up
@@ -19,8 +20,8 @@ from boughtwith.service.store.rules.versions import Tuned
 
 _ITEMS = [f"item {number}" for number in range(30)]
 _CUSTOMERS, _TAG = 500, 1
-_ORDERS = 6_000
-"""With many fewer, the recipe isn't tuned."""
+_ORDERS, _FEW_ORDERS = 6_000, 200
+"""Enough for the recipe to be tuned, and too few."""
 
 
 def compile_kernels() -> None:
@@ -28,14 +29,19 @@ def compile_kernels() -> None:
     # Both ways of keeping rules, whatever the environment says.
     for settings in (Settings.model_construct(), Settings.model_construct(min_count=3)):
         for tag in (None, _TAG):  # Without customers, and with them.
-            first, second = mine_a_shop(settings, tag)
+            first, second = _versions(settings, tag, _ORDERS)
             changed, removed = second.changes_since(first)
             loaded = RuleTable.from_rows(first.totals, (row for _, row in first.rows()))
             loaded.patched(second.totals, (row for _, row in changed), removed)
 
 
-def mine_a_shop(settings: Settings, tag: int | None) -> tuple[RuleTable, RuleTable]:
-    """Tune, mine, and mine again after one more order. Gives both versions."""
+def warm_up_mining(settings: Settings) -> None:
+    """Only what every first re-mine needs. Tuning would cost a second at each start."""
+    next(_versions(settings, settings.customer_tag(), _FEW_ORDERS))
+
+
+def _versions(settings: Settings, tag: int | None, size: int) -> Iterator[RuleTable]:
+    """The rules of a shop with `size` orders, and then those after one more."""
     window, miner, rng = Window(settings, tag), Miner(settings), random.Random(0)
 
     def order(number: int) -> orders.OrderRow:
@@ -43,18 +49,18 @@ def mine_a_shop(settings: Settings, tag: int | None) -> tuple[RuleTable, RuleTab
         buyer = rng.randrange(_CUSTOMERS)
         items = [_ITEMS[buyer % len(_ITEMS)], *rng.sample(_ITEMS, 2)]
         items += [] if number % 2 else ["bestseller"]
-        return orders.listed(str(number), number, items, customer=buyer << TAG_BITS | _TAG)
+        customer = buyer << TAG_BITS | (tag or _TAG)
+        return orders.listed(str(number), number, items, customer=customer)
 
     def sell(numbers: range) -> None:
         rows = list(map(order, numbers))
         window.add([Chunk(0, numbers.start, orders.pack(orders.to_frame(rows)))])
 
-    sell(range(_ORDERS))
+    sell(range(size))
     tuned = Tuner(settings, Tuned()).tuned_for(window.snapshot(), requested=True)
-    _, first = miner.mine(window.snapshot(), tuned)
-    sell(range(_ORDERS, _ORDERS + 1))
-    _, second = miner.mine(window.snapshot(), tuned)
-    return first, second
+    yield miner.mine(window.snapshot(), tuned)[1]
+    sell(range(size, size + 1))
+    yield miner.mine(window.snapshot(), tuned)[1]
 
 
 if __name__ == "__main__":

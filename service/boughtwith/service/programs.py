@@ -12,7 +12,7 @@ from pathlib import Path
 import platformdirs
 
 from boughtwith.miner.errors import BoughtwithError
-from boughtwith.service.store.connection import OLDEST_REDIS
+from boughtwith.service.settings import OLDEST_REDIS
 
 
 class ProgramError(BoughtwithError):

@@ -28,6 +28,7 @@ PREFIX = "BOUGHTWITH_"
 DEFAULT_NAMESPACE, FIRST_TOPIC = "boughtwith", "cart-events"
 LONGEST_REMINE_WAIT = 30
 """Seconds, unless `remine_interval` is set."""
+OLDEST_REDIS = 7
 _ORIGIN = re.compile(r"\*|[a-z]+://[a-z0-9_.:\[\]-]+")
 _SHORTEST_SECRET = 16
 _PAIR = re.compile(r"([\w.-]+) *= *([!-~]*)")

@@ -151,10 +151,10 @@ def _run_loop(role: Literal["mapper", "consumer", "miner"], settings: Settings) 
             listener = stack.enter_context(listen(settings.host, settings.probe_port))
             stack.enter_context(serving_probes(listener, settings, role, heartbeat))
         if role == "miner" and settings.engine == "local":
-            from boughtwith.service.kernels import mine_a_shop
+            from boughtwith.service.kernels import warm_up_mining
 
             # After an install, this compiles while the API does, and before the first orders come.
-            threading.Thread(target=mine_a_shop, args=[settings, None], name="warm-up").start()
+            threading.Thread(target=warm_up_mining, args=[settings], name="warm-up").start()
         loops = {"mapper": map_topics, "consumer": consume, "miner": remine}
         loops[role](settings, stop, heartbeat)
 

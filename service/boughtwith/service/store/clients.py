@@ -31,14 +31,6 @@ def connector(url: str) -> Callable[[], Client]:
         ) from None
 
 
-def answers_ping(url: str) -> bool:
-    try:
-        with redis.Redis.from_url(url) as connection:
-            return bool(connection.ping())
-    except redis.RedisError:  # It is not listening yet, or is still loading its file.
-        return False
-
-
 def _connector(url: str) -> Callable[[], Client]:
     options: dict[str, Any] = {
         "protocol": 2,

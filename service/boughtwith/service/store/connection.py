@@ -16,14 +16,13 @@ from boughtwith.service.domain.errors import (
     SettingsError,
     UnavailableError,
 )
-from boughtwith.service.settings import Settings, variable
+from boughtwith.service.settings import OLDEST_REDIS, Settings, variable
 from boughtwith.service.store.clients import Client, connector
 from boughtwith.service.store.keys import Keys
 from boughtwith.service.store.upgrade import UPGRADE_ENTRY, upgraded_entries
 
 logger = logging.getLogger(__name__)
 
-OLDEST_REDIS = 7
 FORMAT = 2
 """The version of everything that is stored."""
 

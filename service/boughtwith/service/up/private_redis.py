@@ -3,16 +3,16 @@
 import os
 import shutil
 import signal
+import socket
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 from boughtwith.miner.errors import BoughtwithError
 from boughtwith.service.programs import find_redis
-from boughtwith.service.store.clients import answers_ping
 from boughtwith.service.up.append_only import repair
 from boughtwith.service.up.child import Program
 from boughtwith.service.up.outage import announce_outage
@@ -28,11 +28,11 @@ _WRITE_FAILURES = ("AOF write error", "Can't persist AOF", f"signal {signal.SIGX
 @dataclass(frozen=True, kw_only=True)
 class PrivateRedis(Program):
     data: Path
-    socket: Path
+    address: Path
 
     @property
     def url(self) -> str:
-        return f"unix://{quote(str(self.socket))}"
+        return f"unix://{quote(str(self.address))}"
 
     def prepare(self, report: Callable[[str], None]) -> None:
         if shutil.disk_usage(self.data).free < ROOM_BYTES:
@@ -51,14 +51,20 @@ class PrivateRedis(Program):
         )
 
     def while_down(self, cause: str) -> AbstractContextManager[object]:
-        return announce_outage(self.socket, cause)
+        return announce_outage(self.address, cause)
 
     @property
     def _disk_is_full(self) -> str:
         return f"The disk is full. Nothing can be stored in {self.data} until there is room."
 
     def is_ready(self) -> bool:
-        return answers_ping(self.url)
+        """Not until it listens and has loaded its file."""
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(1)
+            connection.connect(str(self.address))
+            connection.sendall(b"PING\r\n")
+            return connection.recv(64).startswith(b"+PONG")
+        return False
 
 
 @contextmanager
@@ -68,13 +74,13 @@ def private_redis(data: Path) -> Iterator[PrivateRedis]:
     data.mkdir(exist_ok=True)
     data.chmod(0o700)
     with ExitStack() as stack:
-        socket = data / SOCKET_NAME
-        if len(os.fsencode(socket)) > SOCKET_PATH_BYTES:
+        address = data / SOCKET_NAME
+        if len(os.fsencode(address)) > SOCKET_PATH_BYTES:
             short = tempfile.TemporaryDirectory(prefix="boughtwith-", dir="/tmp")
-            socket = Path(stack.enter_context(short), SOCKET_NAME)
+            address = Path(stack.enter_context(short), SOCKET_NAME)
         options = {
             "port": "0",
-            "unixsocket": str(socket),
+            "unixsocket": str(address),
             "unixsocketperm": "600",
             "dir": str(data),
             "save": "",
@@ -90,4 +96,4 @@ def private_redis(data: Path) -> Iterator[PrivateRedis]:
         # Redis exits on a locale that the machine lacks, which ssh often brings along.
         environment = {**os.environ, "LC_ALL": "C"}
         command: list[str | Path] = [server, *arguments]
-        yield PrivateRedis("redis", command, environment, chatty=True, data=data, socket=socket)
+        yield PrivateRedis("redis", command, environment, chatty=True, data=data, address=address)

@@ -1,4 +1,7 @@
-"""Bring the whole service up, in order: folder, port, Redis, roles."""
+"""Bring the whole service up, in order: folder, port, Redis, roles.
+
+This process stays as long as the roles do, so it loads as few libraries as it can.
+"""
 
 import logging
 import os
@@ -9,17 +12,15 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
+from http.client import HTTPConnection, HTTPException
 from typing import TextIO
 
-import httpx
 from pydantic import SecretStr
 
 from boughtwith.service.api.hosting.sockets import listen
 from boughtwith.service.mapping.topics import mapped_topics
 from boughtwith.service.settings import Settings, variable
 from boughtwith.service.status.logging import Formatter
-from boughtwith.service.store.connection import Store
-from boughtwith.service.store.proof import mark_synthetic
 from boughtwith.service.up.addresses import local_url, reserve
 from boughtwith.service.up.child import Program
 from boughtwith.service.up.folder import TOKEN_NAMES, DataFolder
@@ -61,16 +62,13 @@ class Service:
             self.supervisor.start(self._redis)
             self.supervisor.wait_until(self._redis.is_ready)
             if self.folder.is_demo:
-                private = {"redis_url": SecretStr(self._redis.url)}
-                with closing(Store(self._settings.model_copy(update=private))) as store:
-                    mark_synthetic(store)
+                _mark_as_demo(self._settings, self._redis.url)
         for role, niceness in NICENESS.items():
             if role == "mapper" and (self.folder.is_demo or not mapped_topics(self._settings)):
                 continue
             command = [*PYTHON_MODULE, "boughtwith.service", "run", role]
             self.supervisor.start(Program(role, command, self._environment, niceness))
-        with httpx.Client(base_url=self.url, timeout=1, trust_env=False) as http:
-            self.supervisor.wait_until(lambda: _is_ready(http))
+        self.supervisor.wait_until(lambda: _is_ready(self.url))
         print(self.url, file=self._address_file)
 
 
@@ -137,8 +135,18 @@ def _report_as_json(report: Callable[[str], None], settings: Settings, line: str
     report(said)
 
 
-def _is_ready(http: httpx.Client) -> bool:
+def _mark_as_demo(settings: Settings, redis_url: str) -> None:
+    from boughtwith.service.store.connection import Store
+    from boughtwith.service.store.proof import mark_synthetic
+
+    with closing(Store(settings.model_copy(update={"redis_url": SecretStr(redis_url)}))) as store:
+        mark_synthetic(store)
+
+
+def _is_ready(url: str) -> bool:
     try:
-        return http.get("/readyz").is_success
-    except httpx.TransportError:
+        with closing(HTTPConnection(url.removeprefix("http://"), timeout=1)) as connection:
+            connection.request("GET", "/readyz")
+            return connection.getresponse().status == 200
+    except (OSError, HTTPException):
         return False
