@@ -1,6 +1,5 @@
 """`up` and `run`: the commands that are the service."""
 
-import os
 import shlex
 import shutil
 import signal
@@ -14,6 +13,7 @@ import typer
 
 from boughtwith.service.cli import terminal
 from boughtwith.service.cli.terminal import out, printable, spinner, tell
+from boughtwith.service.run import run_and_exit
 from boughtwith.service.settings import Settings, load_settings, variable
 from boughtwith.service.spark import require_pyspark
 from boughtwith.service.up.demo_shop import HISTORY_ORDERS, SHOWCASE_CART, SHOWCASE_CUSTOMER
@@ -100,14 +100,7 @@ def run(
     miner turns baskets into rules. With BOUGHTWITH_KAFKA_MAPPING, the mapper turns the records of
     your own topics into events.
     """
-    settings = load_settings(host=host, port=port)
-    # Our matrices are small, and OpenBLAS's threads would spin on the cores of the other roles.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-    from boughtwith.service.wiring import run_role
-
-    run_role(role, settings)
-    os._exit(0)  # All is stored. Python would still wait for a thread that is tuning or compiling.
+    run_and_exit(role, host=host, port=port)
 
 
 def _report(line: str) -> None:

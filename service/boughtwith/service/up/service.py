@@ -66,7 +66,7 @@ class Service:
         for role, niceness in NICENESS.items():
             if role == "mapper" and (self.folder.is_demo or not mapped_topics(self._settings)):
                 continue
-            command = [*PYTHON_MODULE, "boughtwith.service", "run", role]
+            command = [*PYTHON_MODULE, "boughtwith.service.run", role]
             self.supervisor.start(Program(role, command, self._environment, niceness))
         self.supervisor.wait_until(lambda: _is_ready(self.url))
         print(self.url, file=self._address_file)

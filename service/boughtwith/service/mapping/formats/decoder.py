@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic_core import from_json
 
@@ -10,9 +10,11 @@ from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import PermanentError
 from boughtwith.service.domain.faults import plainly
 from boughtwith.service.mapping.formats import framing
-from boughtwith.service.mapping.formats.framing import Headers
-from boughtwith.service.mapping.formats.registry import Registry, UnknownSchemaError
+from boughtwith.service.mapping.formats.framing import Headers, UnknownSchemaError
 from boughtwith.service.settings import Settings
+
+if TYPE_CHECKING:
+    from boughtwith.service.mapping.formats.registry import Registry
 
 _Read = Callable[[bytes], Any]
 _FORMATS = {"AVRO": "Avro", "PROTOBUF": "Protobuf", "JSON": "JSON Schema"}
@@ -25,15 +27,17 @@ class UnreadableError(Exception):
 class Decoder:
     """Raises UnavailableError while a schema that may exist can't be had or used."""
 
-    def __init__(self, registry: Registry | None = None) -> None:
+    def __init__(self, registry: "Registry | None" = None) -> None:
         self._registry = registry
         self._readers: dict[bytes, tuple[str, _Read]] = {}
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
-        url = settings.schema_registry_url
-        ca_file = settings.schema_registry_ca_file
-        return cls(Registry(url.get_secret_value(), ca_file) if url else None)
+        if not (url := settings.schema_registry_url):
+            return cls()
+        from boughtwith.service.mapping.formats.registry import Registry  # It loads httpx.
+
+        return cls(Registry(url.get_secret_value(), settings.schema_registry_ca_file))
 
     def value(self, data: bytes, headers: Headers = ()) -> Any:
         if framed := _unframed(data, headers, framing.VALUE_HEADER):

@@ -12,6 +12,10 @@ KEY_HEADER, VALUE_HEADER = "__key_schema_id", "__value_schema_id"
 _SIZES = {b"\0": 5, b"\1": 17}
 
 
+class UnknownSchemaError(Exception):
+    """The registry has no such schema."""
+
+
 def unframed(data: bytes, headers: Headers, header: str) -> tuple[bytes, bytes] | None:
     """The frame's first part and all that follows it, if the data has a frame."""
     whole = ((dict(headers).get(header) if headers else None) or b"") + data

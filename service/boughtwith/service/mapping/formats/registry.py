@@ -10,14 +10,11 @@ import httpx
 
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import PermanentError, SettingsError, UnavailableError
+from boughtwith.service.mapping.formats.framing import UnknownSchemaError
 
 _REPLY_SECONDS = 5
 _NO_SUCH_SCHEMA = range(40400, 40500)
 """A 404 without such an `error_code` comes from a wrong address, and says nothing of the record."""
-
-
-class UnknownSchemaError(Exception):
-    """The registry has no such schema."""
 
 
 class Schema(NamedTuple):

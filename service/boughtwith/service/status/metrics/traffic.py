@@ -15,8 +15,6 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, disable_cre
 from prometheus_client.core import CounterMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from boughtwith.miner.ranking import EmptyReason
-
 Source = Literal["events", "shopify", "woocommerce", "segment", "mapped"]
 Outcome = Literal["accepted", "invalid", "unavailable"]
 Lookup = Literal["found", "unknown", "unavailable"]
@@ -45,6 +43,8 @@ def shared_between_workers(host: str, port: int) -> Iterator[None]:
 
 class Traffic:
     def __init__(self, hot_route: str) -> None:
+        from boughtwith.miner.ranking import EmptyReason  # Only an API worker needs Numba.
+
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = registry = CollectorRegistry()
 
