@@ -12,6 +12,7 @@ ALL = [
     "ingest",
     "mapping",
     "freshness",
+    "footprint",
     "scale",
     "width",
     "quality",

@@ -5,8 +5,10 @@ of a real one, through the roles' own code.
 """
 
 import random
-from collections.abc import Iterator
 
+from boughtwith.miner.evaluation.periods import Period
+from boughtwith.miner.evaluation.trials import Trials
+from boughtwith.miner.evaluation.tuning import choices_in
 from boughtwith.miner.ranking import RuleTable
 from boughtwith.miner.ranking.warm_up import warm_up
 from boughtwith.service.domain import orders
@@ -29,38 +31,43 @@ def compile_kernels() -> None:
     # Both ways of keeping rules, whatever the environment says.
     for settings in (Settings.model_construct(), Settings.model_construct(min_count=3)):
         for tag in (None, _TAG):  # Without customers, and with them.
-            first, second = _versions(settings, tag, _ORDERS)
-            changed, removed = second.changes_since(first)
-            loaded = RuleTable.from_rows(first.totals, (row for _, row in first.rows()))
-            loaded.patched(second.totals, (row for _, row in changed), removed)
+            _run_a_shop(settings, tag)
 
 
 def warm_up_mining(settings: Settings) -> None:
-    """Only what every first re-mine needs. Tuning would cost a second at each start."""
-    next(_versions(settings, settings.customer_tag(), _FEW_ORDERS))
+    """What a first re-mine needs. A whole tuning would cost a second at each start."""
+    window = Window(settings, _TAG if settings.customer_secret else None)
+    _sell(window, range(_FEW_ORDERS))
+    snapshot = window.snapshot()
+    Miner(settings).mine(snapshot, Tuner(settings, Tuned()).tuned_for(snapshot, requested=True))
+    choices_in(Period(snapshot.baskets, snapshot.times, Trials.draw(snapshot.baskets, 10)))
 
 
-def _versions(settings: Settings, tag: int | None, size: int) -> Iterator[RuleTable]:
-    """The rules of a shop with `size` orders, and then those after one more."""
-    window, miner, rng = Window(settings, tag), Miner(settings), random.Random(0)
+def _run_a_shop(settings: Settings, tag: int | None) -> None:
+    window, miner = Window(settings, tag), Miner(settings)
+    _sell(window, range(_ORDERS))
+    tuned = Tuner(settings, Tuned()).tuned_for(window.snapshot(), requested=True)
+    _, first = miner.mine(window.snapshot(), tuned)
+    _sell(window, range(_ORDERS, _ORDERS + 1))
+    _, second = miner.mine(window.snapshot(), tuned)
+
+    changed, removed = second.changes_since(first)
+    loaded = RuleTable.from_rows(first.totals, (row for _, row in first.rows()))
+    loaded.patched(second.totals, (row for _, row in changed), removed)
+
+
+def _sell(window: Window, numbers: range) -> None:
+    rng = random.Random(numbers.start)
 
     def order(number: int) -> orders.OrderRow:
         """Each customer has a favourite item, and every other order holds the bestseller."""
         buyer = rng.randrange(_CUSTOMERS)
         items = [_ITEMS[buyer % len(_ITEMS)], *rng.sample(_ITEMS, 2)]
         items += [] if number % 2 else ["bestseller"]
-        customer = buyer << TAG_BITS | (tag or _TAG)
-        return orders.listed(str(number), number, items, customer=customer)
+        return orders.listed(str(number), number, items, customer=buyer << TAG_BITS | _TAG)
 
-    def sell(numbers: range) -> None:
-        rows = list(map(order, numbers))
-        window.add([Chunk(0, numbers.start, orders.pack(orders.to_frame(rows)))])
-
-    sell(range(size))
-    tuned = Tuner(settings, Tuned()).tuned_for(window.snapshot(), requested=True)
-    yield miner.mine(window.snapshot(), tuned)[1]
-    sell(range(size, size + 1))
-    yield miner.mine(window.snapshot(), tuned)[1]
+    rows = list(map(order, numbers))
+    window.add([Chunk(0, numbers.start, orders.pack(orders.to_frame(rows)))])
 
 
 if __name__ == "__main__":

@@ -26,9 +26,9 @@ def warm_up_carts() -> Recommender:
 
 def warm_up() -> None:
     recommender, request = warm_up_carts(), Request(["a"])
-    why_not(recommender, request, recommender.answer(request), "b")
     known = Request([], 0, history=[PastOrder(0.0, ("b",))])
     why_not(recommender, known, recommender.answer(known), "b")
+    why_not(recommender, request, recommender.answer(request), "b")
     score_parts(recommender, request._replace(history=known.history), ["b"])
     rules_into(recommender.table, 1)
     matching_rules(recommender, request.items, 1)
