@@ -31,7 +31,7 @@ def fill(settings, size):
 def remine(settings):
     with closing(Store(settings)) as store:
         lease = Lease.take(store, store.keys.miner_lease)
-        leader, seconds = Leader(settings, store, lease, {}, open_engine=engine_for(settings)), []
+        leader, seconds = Leader(settings, store, lease, dict, open_engine=engine_for(settings)), []
         partition = OwnedPartition(store, 0)
         order = orders.listed("new", time.time(), ["SKU000500", "SKU000900"])
         for row in (order, orders.cancellation("new"), None):

@@ -1,7 +1,7 @@
 import json
 import random
 import struct
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -9,6 +9,7 @@ from boughtwith.miner import Baskets, association_rules, frequent_itemsets
 from boughtwith.service import wiring
 from boughtwith.service.domain.errors import ClusterError, FencedError
 from boughtwith.service.domain.imports import Description, Note
+from boughtwith.service.event_log import open_log
 from boughtwith.service.reminer import loop
 from boughtwith.service.reminer.engines import LocalEngine
 from boughtwith.service.reminer.loop import Leader
@@ -40,13 +41,31 @@ def test_a_scheduled_run_waits_for_an_import_that_is_under_way(settings, monkeyp
         service.sell(PAIRS)
         eventually(lambda: service.status()["events"]["accepted"] == len(PAIRS))
         lease = Lease.take(store, store.keys.miner_lease)
-        leader = Leader(service.settings, store, lease, {})
+        leader = Leader(service.settings, store, lease, dict)
         leader.tick()
         assert kept_versions(store) == []
         note_import(store, Note(id=begun.id, step="done"))
         leader.tick()
         lease.release()
         assert len(kept_versions(store)) == 1
+
+
+def test_a_scheduled_run_waits_until_a_finished_import_is_consumed(settings):
+    with running(settings, workers=[wiring.consume], remine_interval=1e-9) as service:
+        store, description = service.store, Description(kind="orders", source="a.csv", entries=7)
+        ends, lease = {}, Lease.take(store, store.keys.miner_lease)
+        leader = Leader(service.settings, store, lease, lambda: dict(ends))
+        service.sell(PAIRS)
+        eventually(lambda: service.status()["events"]["accepted"] == len(PAIRS))
+        with closing(open_log(service.settings, store)) as log:
+            ends |= {partition: end + 1 for partition, end in log.end_offsets().items()}
+        note_import(store, Note(id=next_import_id(store), step="done", description=description))
+        leader.tick()
+        assert kept_versions(store) == []
+        service.sell(["ab"], prefix="last")
+        eventually(lambda: leader.tick() or kept_versions(store), 20)
+        lease.release()
+        assert service.status()["baskets"] == 7
 
 
 def test_a_job_can_be_followed(service):
@@ -148,7 +167,7 @@ def test_a_reminer_that_lost_its_lease_can_not_publish(settings):
         assert Lease.take(store, store.keys.miner_lease) is None
         store.call("SET", store.keys.miner_lease, "another")
         with pytest.raises(FencedError):
-            Leader(service.settings, store, lease, {}).tick()
+            Leader(service.settings, store, lease, dict).tick()
         lease.release()
         assert kept_versions(store) == []
         assert store.call("GET", store.keys.miner_lease) == b"another"
@@ -237,7 +256,7 @@ def test_items_that_have_left_the_window_are_forgotten(settings):
         service.admin("POST", "catalog", json=[{"item": "small cup", "parent": "cup"}])
         with ExitStack() as stack:
             stack.callback((lease := Lease.take(store, store.keys.miner_lease)).release)
-            leader = Leader(service.settings, store, lease, {})
+            leader = Leader(service.settings, store, lease, dict)
             for week in range(10):
                 baskets = [["small cup", f"tea {week}"], [f"jam {week}", f"bun {week}"]] * 3
                 at = {"type": "checkout", "time": 1_700_000_000 + week * 604_800}

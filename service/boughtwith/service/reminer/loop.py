@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from contextlib import closing
 
 from boughtwith.service.event_log.interface import EventLog
@@ -15,7 +16,7 @@ from boughtwith.service.status.heartbeat import Heartbeat
 from boughtwith.service.status.topics import topic_status
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.histories import drop_histories
-from boughtwith.service.store.imports import read_imports
+from boughtwith.service.store.imports import import_activity, read_imports
 from boughtwith.service.store.lease import Lease
 from boughtwith.service.store.partitions import read_progress, unread
 from boughtwith.service.store.rules import versions
@@ -53,7 +54,7 @@ def run_reminer(
     try:
         if not settings.customer_secret:
             drop_histories(store)
-        leader = Leader(settings, store, lease, log.end_offsets(), heartbeat, open_engine)
+        leader = Leader(settings, store, lease, log.end_offsets, heartbeat, open_engine)
         logger.info("Holding the re-miner's lease")
         heartbeat.active = True
         with closing(leader):
@@ -71,12 +72,13 @@ class Leader:
         settings: Settings,
         store: Store,
         lease: Lease,
-        backlog: dict[int, int],
+        end_offsets: Callable[[], dict[int, int]],
         heartbeat: Heartbeat | None = None,
         open_engine: OpenEngine = LocalEngine,
     ) -> None:
-        """Nothing is mined on schedule until the offsets before `backlog` have been consumed."""
-        self._backlog, self._topics = backlog, mapped_topics(settings)
+        """Nothing is mined on schedule until what is now in the log has been consumed."""
+        self._end_offsets, self._imports = end_offsets, import_activity(store)
+        self._backlog, self._topics = end_offsets(), mapped_topics(settings)
         self._heartbeat = heartbeat or Heartbeat()
         self._interval, self._store, self._lease = settings.longest_remine_wait, store, lease
         self._runner = Runner(settings, store, lease, self._heartbeat, open_engine(settings, store))
@@ -115,6 +117,9 @@ class Leader:
 
     def _has_caught_up(self) -> bool:
         """If Redis came back older or empty, rules from half the replay would be a step back."""
+        if (imports := import_activity(self._store)) != self._imports and not self._is_importing():
+            # An import is done once it is sent, which may be long before it is consumed.
+            self._imports, self._backlog = imports, self._end_offsets()
         if self._backlog and not unread(read_progress(self._store), self._backlog):
             self._backlog = {}
         if self._backlog:
