@@ -1,0 +1,20 @@
+<!-- Hadoop's NameNode and DataNode, with their libraries shaded in. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>boughtwith</groupId>
+  <artifactId>test-hdfs</artifactId>
+  <version>1</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-client-minicluster</artifactId>
+      <version>3.5.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>
