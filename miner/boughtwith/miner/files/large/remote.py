@@ -167,7 +167,9 @@ def _file_system(scheme: str, host: str = "") -> Any:
     if scheme == "hdfs":  # Arrow's own client needs libhdfs, which pyspark lacks.
         from hdfs_native.fsspec import HdfsFileSystem
 
-        hdfs: Any = HdfsFileSystem(host, skip_instance_cache=True)
+        # By default it tries a NameNode that is down for several minutes.
+        tries = {"dfs.client.failover.max.attempts": "4"}
+        hdfs: Any = HdfsFileSystem(host, skip_instance_cache=True, **tries)
         hdfs.walk = partial(hdfs.walk, on_error="raise")  # or a closed folder would seem empty
         return fs.PyFileSystem(fs.FSSpecHandler(hdfs))
     if scheme == "gs":
