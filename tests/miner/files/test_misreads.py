@@ -154,3 +154,9 @@ def test_codes_for_events_stop_the_reading_and_each_is_offered(read, name):
 
 def test_a_code_for_the_whole_order_is_no_kind_of_event(read):
     assert read("order,event,sku\n1,E1,a\n1,E1,b\n2,E2,a\n") == {"1": ["a", "b"], "2": ["a"]}
+    assert read('order,event,items\n5,E1,"a,b"\n7,E2,a\n') == {"5": ["a", "b"], "7": ["a"]}
+
+
+@pytest.mark.parametrize("name", ["Aktion", "actie"])
+def test_a_flag_for_special_offers_is_no_kind_of_event(read, name):
+    assert read(f"order,sku,{name}\n1,a,J\n1,b,N\n2,a,N\n") == {"1": ["a", "b"], "2": ["a"]}

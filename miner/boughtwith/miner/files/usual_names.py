@@ -121,15 +121,12 @@ LIKELY_EVENT = [
     *_of("type tipo", "evenement evento"),
 ]
 """These do if one of their values is a purchase."""
-CODED_EVENT = [
-    *LIKELY_EVENT,
-    *_names("action activity activitytype aktion accion acao azione actie"),
-]
-"""These may if their values are codes."""
+CODED_EVENT = [*LIKELY_EVENT, *_names("action activity activitytype accion acao azione")]
+"""These may if their values are codes. Codes under `Aktion` or `actie` mark special offers."""
 MAYBE_EVENT = [
     *CODED_EVENT,
     *_joined("transaction record line row entry document", "type"),
-    *_names("type kind belegart typ tipo"),
+    *_names("aktion actie type kind belegart typ tipo"),
 ]
 """These do if their values are known kinds of event."""
 STORE = [

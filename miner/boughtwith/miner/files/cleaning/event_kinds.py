@@ -60,7 +60,7 @@ def _are_codes(kinds: list[str], name: str, reading: Reading) -> bool:
         return False
     if not all(map(_CODE.fullmatch, codes)):
         return False
-    if reading.row_is_order:
+    if "order" not in reading.lines.collect_schema():
         return True
     first = reading.lines.select("order", "event").head(_FIRST_LINES).collect()
     return first.unique()["order"].is_duplicated().any()
