@@ -26,6 +26,12 @@ def test_steady_orders_take_the_stated_share_of_a_core(cost):
     assert cost / (times[-1] - times[-2]) == pytest.approx(SHARE_OF_A_CORE)
 
 
+def test_long_runs_keep_to_the_share_with_short_ones_between_them():
+    """A chunk of abandoned carts gives a run that finds nothing to mine."""
+    times = starts(Schedule(None, START), [3, 0.2] * 100)
+    assert 3.2 / (times[-1] - times[-3]) == pytest.approx(SHARE_OF_A_CORE)
+
+
 def test_a_quiet_spell_saves_up_a_few_runs_but_no_more():
     schedule = Schedule(None, START)
     later = starts(schedule, [1] * 10)[-1] + 3_600
