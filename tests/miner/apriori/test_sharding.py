@@ -12,6 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from boughtwith.miner import Baskets, frequent_itemsets
+from boughtwith.miner.apriori.count_kernels import Frontier, count_longer
+from boughtwith.miner.apriori.index import Blocks
 from boughtwith.miner.apriori.mining import mine_all
 from boughtwith.miner.apriori.sharding import DistributedBaskets, Plan
 from boughtwith.miner.errors import InputError, TooLargeError
@@ -107,6 +109,26 @@ def test_no_shard_gets_much_more_than_its_share_of_the_bestsellers(bestsellers):
     lines = [sum(len(items) for _, items in pieces) for pieces in sharded.pieces]
     assert max(lines) < 2.5 * sum(lines) / 32
     assert sharded.plan.portions > 1
+
+
+def test_a_shard_may_have_far_fewer_lines_than_there_are_frequent_items():
+    pairs = [[f"a{number}", f"b{number}"] for number in range(60)] * 2
+    sharded, found = assert_same(Baskets.from_lists(pairs), 20, min_count=2)
+    assert max(sum(len(sizes) for sizes, _ in pieces) for pieces in sharded.pieces) <= 16
+    assert found.levels[1].counts.tolist() == [2] * 60
+
+
+def test_counting_a_portion_pauses_in_time_although_it_finds_more_than_an_itemsets_siblings():
+    """A portion is counted from 1, so it also finds what is too rare in all portions together."""
+    baskets = Baskets.from_lists([range(200), *[[198, 199]] * 20])
+    index = Blocks(baskets).index(np.arange(200, dtype=np.int32))
+    few, many = [[0, 1, last] for last in range(2, 22)], [[0, 2, last] for last in range(3, 200)]
+    items = np.array(few + many, np.int32)
+    counts = np.ones(len(items), np.int32)
+    frontier = Frontier(items, counts, items[:, 1].copy(), np.zeros(len(items), bool))
+    memory, room = np.full((1_000, 3), -1, np.int32), 220
+    assert count_longer(index, frontier, 0, len(items), 1, memory[:room]) == (1, 197)
+    assert (memory[room:] == -1).all()
 
 
 def test_too_many_itemsets_are_refused_as_on_one_machine():

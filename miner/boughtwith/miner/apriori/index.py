@@ -80,8 +80,9 @@ class Blocks:
         block_starts = posting_starts[:-1] + counts.cumsum(axis=0) - counts
         partner_lines = np.zeros_like(block_starts)
         with_bitset = min(len(codes), _BITSET_BITS_PER_LINE * len(items) // basket_count)
-        # If every itemset is this common, every item has a bitset and no basket is worth reading.
-        is_dense = min_count * _BITSET_BITS_PER_LINE >= basket_count
+        # If every itemset is this common, no basket is worth reading. But in a shard, which lacks
+        # some of the items, they may not all have a bitset.
+        is_dense = min_count * _BITSET_BITS_PER_LINE >= basket_count and with_bitset == len(codes)
         lines, postings = (0, 0) if is_dense else (len(items) + SPARE, posting_starts[-1])
         # NumPy asks for huge pages for a large array, so one takes fewer page faults than two.
         memory = np.empty(lines + postings, np.uint32)
@@ -188,8 +189,7 @@ def _fill(
             postings[at] = previous = start
             partners += end + 1 - start
             if bitset >= 0:
-                bitsets[np.uint64(bitset), np.uint64(first_basket + posting) >> 6] |= 1 << (
-                    posting & 63
-                )
+                word = np.uint64(first_basket + posting) >> 6
+                bitsets[np.uint64(bitset), word] |= 1 << (posting & 63)
         partner_lines[rank] = partners
     return -1
