@@ -1,4 +1,6 @@
 import multiprocessing
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -35,6 +37,22 @@ def test_a_forked_process_gets_threads_of_its_own():
     child.start()
     child.join()
     assert child.exitcode == 0
+
+
+@pytest.mark.slow
+def test_a_thread_may_go_on_mining_after_the_main_thread_has_ended(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    script = """if True:
+        import threading
+        from boughtwith.miner._runtime.threads import in_parallel
+
+        def work():
+            threading.main_thread().join()
+            print(in_parallel(abs, [-1, -2]))
+
+        threading.Thread(target=work).start()
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[1, 2]\n"
 
 
 def test_a_task_may_run_tasks_of_its_own():

@@ -6,6 +6,7 @@ Numba's own parallel back ends abort after a fork or when two callers use them a
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from typing import TypeVar
@@ -64,7 +65,10 @@ def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[R
         except BaseException as failure:
             failures.append(failure)
 
-    others = [_pool(os.getpid()).submit(take_tasks) for _ in tasks[1 : core_count()]]
+    others = []
+    with suppress(RuntimeError):  # A pool takes no work once the main thread has ended.
+        for _ in tasks[1 : core_count()]:
+            others.append(_pool(os.getpid()).submit(take_tasks))
     take_tasks()
     for other in others:
         if not other.cancel():  # One that has not started has nothing left to take.
