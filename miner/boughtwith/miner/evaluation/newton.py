@@ -24,10 +24,8 @@ def likeliest(
     weights = defaults
     for _ in range(steps):
         slope, curvature = derivatives(weights)
-        slope, curvature = (
-            slope + pull * (weights - defaults),
-            curvature + pull * np.eye(len(slope)),
-        )
+        slope = slope + pull * (weights - defaults)
+        curvature = curvature + pull * np.eye(len(slope))
         step, before = np.linalg.solve(curvature, slope), loss(weights)
         while loss(weights - step) > before + 1e-6:  # Far from the best, a whole step overshoots.
             step /= 2

@@ -153,9 +153,8 @@ def fit_weights(choices: list[Choice], pull: float = PULL_TO_DEFAULTS) -> Weight
     def derivatives(weights: Floats) -> tuple[Floats, Floats]:
         weighted = signals * chances(weights)[:, None]
         expected = np.add.reduceat(weighted, starts)
-        return (expected - signals[bought]).sum(
-            axis=0
-        ), weighted.T @ signals - expected.T @ expected
+        slope = (expected - signals[bought]).sum(axis=0)
+        return slope, weighted.T @ signals - expected.T @ expected
 
     defaults = np.array(Recipe().weights).ravel("F")
     weights = likeliest(surprise, derivatives, defaults, pull, _NEWTON_STEPS)

@@ -1,8 +1,6 @@
 """What is wrong with an input, in words that repeat none of it."""
 
-from pydantic import (
-    ValidationError,
-)
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from boughtwith.service.domain import limits

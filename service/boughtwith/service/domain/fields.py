@@ -4,10 +4,7 @@ from copy import copy
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import (
-    Field,
-    GetPydanticSchema,
-)
+from pydantic import Field, GetPydanticSchema
 from pydantic_core import CoreSchema, core_schema
 
 from boughtwith.miner.baskets.item_ids import clean_id

@@ -21,6 +21,5 @@ def scaled_down(orders: pl.DataFrame, bought: pl.DataFrame) -> tuple[pl.DataFram
     orders = orders.with_columns(share=pl.when(size > ENORMOUS * large).then(large / size))
     lines = bought.join(orders, "number", maintain_order="left")
     revenue = pl.col("revenue") * pl.col("share").fill_null(1)
-    return lines.select("item", revenue, "day", "currency"), len(
-        orders.drop_nulls(["share", "lines"])
-    )
+    enormous = orders.drop_nulls(["share", "lines"])
+    return lines.select("item", revenue, "day", "currency"), len(enormous)
