@@ -29,8 +29,8 @@ pytestmark = pytest.mark.slow
 
 def test_the_manual_states_every_limit_as_it_is():
     manual = (Path(__file__).parents[3] / "docs/operations.md").read_text()
-    rows = re.findall(r"^\|[^|]+\| ([\d,]+)( [KM]iB)?[^|]*\|[^|]+\| `(\w+)` \|$", manual, re.M)
-    units = {"": 1, " KiB": 2**10, " MiB": 2**20}
+    rows = re.findall(r"^\|[^|]+\| ([\d,]+)( [KMG]iB)?[^|]*\|[^|]+\| `(\w+)` \|$", manual, re.M)
+    units = {"": 1, " KiB": 2**10, " MiB": 2**20, " GiB": 2**30}
     stated = {name: int(number.replace(",", "")) * units[unit] for number, unit, name in rows}
     actual = {name: value for name, value in vars(limits).items() if name.isupper()}
     assert stated == actual | {"MINING_MEMORY_MB": Settings().mining_memory_mb * 2**20}
