@@ -65,9 +65,10 @@ class Settings(BaseSettings):
     admin_token: SecretStr | None = None
     """Allows every call. To rotate it, list several, separated by commas."""
     ingest_token: SecretStr | None = None
-    """Allows sending events, and nothing else. It may be a list too."""
+    """Allows sending events and importing orders, and nothing else. It may be a list too."""
     read_token: SecretStr | None = None
-    """For a shop's own servers: gets exact figures with recommendations. It may be a list too."""
+    """For a shop's own servers: gets exact figures with recommendations, and may name a customer.
+    It may be a list too."""
     merchandiser_token: SecretStr | None = None
     """`name:token`, or several separated by commas. The token alone lets that person see and
     correct suggestions, but not touch orders, versions or customers."""
@@ -139,7 +140,8 @@ class Settings(BaseSettings):
     `compression.type=none,request.timeout.ms=60000`."""
 
     kafka_mapping: FilePath | None = None
-    """A mapping file, which turns the records of your own topics into events."""
+    """A [mapping file](mappings.md), which turns your own topics' records, or other platforms'
+    webhooks, into events."""
     schema_registry_url: SecretStr | None = None
     """A Confluent-compatible registry, for Avro, Protobuf and JSON Schema in those topics. With
     credentials, `https://KEY:SECRET@host`, percent-encoded."""
