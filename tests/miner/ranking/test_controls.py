@@ -1,6 +1,7 @@
 """What a merchandiser's controls do to an answer, and what "why not" says of them."""
 
 import random
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -76,6 +77,14 @@ def test_the_carts_categories_are_left_out_but_for_pins(table, in_line, shop, op
     assert asked(recommender, request, first).cause == (
         "cart_category" if left_out else "suggested"
     )
+
+
+def test_a_large_carts_pins_are_read_only_until_the_answer_is_full(table):
+    entries = {f"item {number}": Entry(pins=(Pin(f"pin {number}"),)) for number in range(500)}
+    recommender = with_catalog(table, entries)
+    with patch.object(Catalog, "pins_for", autospec=True, side_effect=Catalog.pins_for) as read:
+        assert items_of(recommender.answer(Request(list(entries), 2))) == ["pin 0", "pin 1"]
+    assert read.call_count <= 3
 
 
 @pytest.mark.parametrize("by", ["product", "variant", "category", "margin"])

@@ -10,6 +10,7 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import chain
 from typing import get_args
 
 import numpy as np
@@ -126,8 +127,8 @@ class Recommender:
             criteria, quotas = self.criteria.for_options(options), self.quotas(options)
 
         pins: list[Extra] = []
-        if view.with_pins and (pinned := self.pinned(request)):
-            pins = self._take(pinned, room, barred, quotas := quotas.copy())
+        if view.with_pins and (first := next(pinned := self.pinned(request), None)):
+            pins = self._take(chain([first], pinned), room, barred, quotas := quotas.copy())
             barred += view.with_families([pin.item for pin in pins])
             room -= len(pins)
         if view.categories and (own_groups := cart_categories(view, request)):
@@ -167,10 +168,10 @@ class Recommender:
             quotas[bars(self.view, options)] = 0
         return quotas
 
-    def pinned(self, request: Request) -> list[Extra]:
-        """The cart's pins, whether or not they can be shown."""
+    def pinned(self, request: Request) -> Iterator[Extra]:
+        """The cart's pins, shown or not. A large cart may have far more than an answer takes."""
         pins_for, now = self.view.catalog.pins_for, request.now
-        return [Extra(pin, "pin", (item,)) for item in request.items for pin in pins_for(item, now)]
+        return (Extra(pin, "pin", (item,)) for item in request.items for pin in pins_for(item, now))
 
     def describe(self, lines: Iterable[list[int]]) -> list[Suggestion]:
         """From lines as `pick_rules` gives them."""
