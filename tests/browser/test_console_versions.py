@@ -95,11 +95,13 @@ def test_with_versions_coming_fast_a_remine_is_reported_and_a_lasting_one_offere
     for number in range(RECENT_VERSIONS + 1):
         service.sell([["tea", "cup"]], prefix=f"next-{number}")
         service.remine()
-    live, *_ = kept = [run["version"] for run in service.status()["versions"]]
+    status = service.status()
+    live, *_ = kept = [run["version"] for run in status["versions"]]
     expect(page.get_by_text(f"Version {live} covers the orders up to")).to_be_visible()
     button(page, "Roll back").click()
     assert kept[-1] == first
-    expect(page.get_by_role("dialog")).to_contain_text(f"get version {kept[RECENT_VERSIONS]}")
+    assert status["rollback_offer"] in kept[RECENT_VERSIONS:]
+    expect(page.get_by_role("dialog")).to_contain_text(f"get version {status['rollback_offer']}")
 
 
 def test_any_kept_version_can_be_restored(page, service):

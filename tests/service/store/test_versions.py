@@ -18,6 +18,7 @@ from boughtwith.service.store.rules.publishing import Publisher
 from boughtwith.service.store.rules.retention import (
     RECENT_VERSIONS,
     make_room,
+    place_to_offer,
     places_to_keep,
     thin_out,
 )
@@ -111,6 +112,21 @@ def test_at_most_15_versions_reach_back_a_minute_an_hour_and_a_day(seconds_apart
         for age in (MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY):
             if now - START >= age:
                 assert any(age <= now - time <= 2 * age + seconds_apart for time in times)
+
+
+@pytest.mark.parametrize(
+    ("times", "place"),
+    [
+        ([], None),
+        ([150], None),
+        ([150, 149, 148], 1),
+        ([150, 120, 90, 60, 30, 0], 1),
+        ([150, 149, 148, 147, 146], 4),
+        ([150, 149, 148, 147, 146, 145, 120, 60], 6),  # That of 145 is about to be dropped.
+    ],
+)
+def test_the_version_offered_for_a_rollback_lasts_until_a_person_confirms(times, place):
+    assert place_to_offer(times) == place
 
 
 @pytest.mark.parametrize("most_undo_rows", [0, 150, 100_000])

@@ -174,3 +174,6 @@ class Status(BaseModel):
         default_factory=HeldBack, description="Its first few. `/v1/admin/held-back` has them all."
     )
     versions: list[VersionInfo] = Field(description="Those that are kept, newest first.")
+    rollback_offer: str | None = Field(
+        description="The previous version or, if that will soon go, the newest that will last."
+    )

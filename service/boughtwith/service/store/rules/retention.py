@@ -38,6 +38,15 @@ def places_to_keep(times: Sequence[float]) -> set[int]:
     return keep
 
 
+def place_to_offer(times: Sequence[float]) -> int | None:
+    """The previous version, unless they come so fast that it would go before a person confirms."""
+    recent = times[:RECENT_VERSIONS]
+    if len(recent) == RECENT_VERSIONS and recent[0] - recent[-1] < _PERIODS_SECONDS[0]:
+        older = (place for place in places_to_keep(times) if place >= RECENT_VERSIONS)
+        return min(older, default=RECENT_VERSIONS - 1)
+    return 1 if times[1:] else None
+
+
 def thin_out(store: Store, lease: Lease) -> None:
     """Delete the versions that are no longer wanted, and those that were left half written."""
     keys = store.keys

@@ -16,8 +16,6 @@ export const purpose =
   "Each mining run makes a version of the rules. The newest are kept, and some back to a day ago.";
 
 const ROLLBACK_MS = 15_000; // It waits until shoppers get the version.
-const RECENT_VERSIONS = 5; // The service keeps this many, and of older ones one for each period.
-const BUSY_MS = 60_000;
 
 export function open(life) {
   const [region, buttons, question] = [h("div.stack"), h("div.buttons"), dialog()];
@@ -25,7 +23,7 @@ export function open(life) {
 
   function draw({ status, job }) {
     const { versions } = status;
-    const earlier = usualTarget(versions);
+    const earlier = versions.find((run) => run.version === status.rollback_offer);
     show(
       buttons,
       button("", "undo", "Roll back", earlier && (() => confirm(versions, earlier))),
@@ -65,13 +63,6 @@ export function open(life) {
     content: [region, question.element],
     ask: (asked) => ask(asked.get("job")),
   };
-}
-
-/** The previous version, unless they come so fast that it would be gone before anyone confirms. */
-function usualTarget(versions) {
-  const age = (run) => Date.parse(versions[0].mined_at) - Date.parse(run.mined_at);
-  const last = versions[RECENT_VERSIONS - 1];
-  return last && age(last) < BUSY_MS ? (versions[RECENT_VERSIONS] ?? last) : versions[1];
 }
 
 /** Without `onclick` it is disabled, but keeps its focus. */
