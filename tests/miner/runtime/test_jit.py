@@ -83,6 +83,23 @@ def test_loading_a_cached_kernel_leaves_out_what_only_compiling_needs(package):
 
 
 @pytest.mark.slow
+def test_a_cached_kernel_makes_arrays_and_a_caller_can_be_compiled_after_it(package):
+    (package / "inner.py").write_text(
+        f"{IMPORT}import numpy as np\n@kernel\ndef inner(n): return np.arange(n)"
+    )
+    (package / "outer.py").write_text(
+        f"{IMPORT}from sample.inner import inner\n@kernel\ndef outer(): return inner(4).sum()"
+    )
+    call = "from sample.inner import inner; assert inner(3).tolist() == [0, 1, 2]\n"
+    assert answer_and_cache_hits(package, call) == (6, 0)
+    for cached in package.glob("__pycache__/outer.*"):
+        cached.unlink()
+    was_cached = "assert inner.stats.cache_hits\n"
+    assert answer_and_cache_hits(package, call + was_cached) == (6, 0)
+    assert answer_and_cache_hits(package, call + was_cached) == (6, 1)
+
+
+@pytest.mark.slow
 def test_a_callee_is_compiled_once_for_constants_and_signed_integers_of_any_width():
     @Kernel
     def factorial(number):

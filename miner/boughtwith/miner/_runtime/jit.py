@@ -13,8 +13,9 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from llvmlite.binding import add_symbol
 from numba.core import caching
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 
 from boughtwith.miner._runtime.compiler import Kernel
 
@@ -40,13 +41,22 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Storage
 
     def load_overload(self, signature: object, context: object) -> object:
-        """Numba would first import all that compiling needs, and SciPy if it is installed."""
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
+        """Numba would first load all that compiling needs, which is more than the kernels take."""
+        _name_runtime_functions()
+        if loaded := self._load_overload(signature, context):
+            loaded.library._shared_module = None  # It is only for linking into another kernel.
+        return loaded
 
     def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(OSError):
             super().save_overload(signature, compiled)
+
+
+@cache
+def _name_runtime_functions() -> None:
+    """Tell LLVM where Numba's allocator is. A kernel brings the rest of the runtime with it."""
+    for name, address in _nrt_python.c_helpers.items():
+        add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 def kernel(function: Function) -> Function:
