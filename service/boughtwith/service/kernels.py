@@ -31,13 +31,14 @@ def compile_kernels() -> None:
     # Both ways of keeping rules, whatever the environment says.
     for settings in (Settings.model_construct(), Settings.model_construct(min_count=3)):
         for tag in (None, _TAG):  # Without customers, and with them.
+            warm_up_mining(settings, tag)
             _run_a_shop(settings, tag)
 
 
-def warm_up_mining(settings: Settings) -> None:
+def warm_up_mining(settings: Settings, tag: int | None) -> None:
     """What a first re-mine needs. A whole tuning would cost a second at each start."""
-    window = Window(settings, _TAG if settings.customer_secret else None)
-    _sell(window, range(_FEW_ORDERS))
+    window = Window(settings, tag)
+    _sell(window, tag, range(_FEW_ORDERS))
     snapshot = window.snapshot()
     Miner(settings).mine(snapshot, Tuner(settings, Tuned()).tuned_for(snapshot, requested=True))
     choices_in(Period(snapshot.baskets, snapshot.times, Trials.draw(snapshot.baskets, 10)))
@@ -45,10 +46,10 @@ def warm_up_mining(settings: Settings) -> None:
 
 def _run_a_shop(settings: Settings, tag: int | None) -> None:
     window, miner = Window(settings, tag), Miner(settings)
-    _sell(window, range(_ORDERS))
+    _sell(window, tag, range(_ORDERS))
     tuned = Tuner(settings, Tuned()).tuned_for(window.snapshot(), requested=True)
     _, first = miner.mine(window.snapshot(), tuned)
-    _sell(window, range(_ORDERS, _ORDERS + 1))
+    _sell(window, tag, range(_ORDERS, _ORDERS + 1))
     _, second = miner.mine(window.snapshot(), tuned)
 
     changed, removed = second.changes_since(first)
@@ -56,7 +57,7 @@ def _run_a_shop(settings: Settings, tag: int | None) -> None:
     loaded.patched(second.totals, (row for _, row in changed), removed)
 
 
-def _sell(window: Window, numbers: range) -> None:
+def _sell(window: Window, tag: int | None, numbers: range) -> None:
     rng = random.Random(numbers.start)
 
     def order(number: int) -> orders.OrderRow:
@@ -64,7 +65,8 @@ def _sell(window: Window, numbers: range) -> None:
         buyer = rng.randrange(_CUSTOMERS)
         items = [_ITEMS[buyer % len(_ITEMS)], *rng.sample(_ITEMS, 2)]
         items += [] if number % 2 else ["bestseller"]
-        return orders.listed(str(number), number, items, customer=buyer << TAG_BITS | _TAG)
+        customer = buyer << TAG_BITS | (tag or _TAG)
+        return orders.listed(str(number), number, items, customer=customer)
 
     rows = list(map(order, numbers))
     window.add([Chunk(0, numbers.start, orders.pack(orders.to_frame(rows)))])

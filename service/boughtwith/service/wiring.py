@@ -154,7 +154,8 @@ def _run_loop(role: Literal["mapper", "consumer", "miner"], settings: Settings) 
             from boughtwith.service.kernels import warm_up_mining
 
             # After an install, this compiles while the API does, and before the first orders come.
-            threading.Thread(target=warm_up_mining, args=[settings], name="warm-up").start()
+            warm_up = partial(warm_up_mining, settings, settings.customer_tag())
+            threading.Thread(target=warm_up, name="warm-up").start()
         loops = {"mapper": map_topics, "consumer": consume, "miner": remine}
         loops[role](settings, stop, heartbeat)
 
