@@ -23,5 +23,5 @@ def run_and_exit(role: Any, **options: Any) -> NoReturn:
 if __name__ == "__main__":
     try:
         run_and_exit(sys.argv[1])
-    except BoughtwithError as error:
+    except (BoughtwithError, OSError) as error:
         sys.exit(f"{ERROR_PREFIX}{error}")
