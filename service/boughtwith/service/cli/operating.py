@@ -42,7 +42,7 @@ def remine(data_dir: DataDirOption = None) -> None:
         job = client.call("POST", REMINE_PATH, params={"wait": True})
         report = client.call("GET", STATUS_PATH)
     if not job["changed"]:
-        tell("The rules were already up to date, with nothing new to mine.")
+        tell("Everything that has arrived was already mined.")
     say(_serving(report))
     if older := _older_orders(report):
         say(f"Older orders: {older}.")
