@@ -110,6 +110,11 @@ def test_moving_between_logs_skips_nothing_and_keeps_open_carts(settings, kafka_
             expected |= orders(f"{move}-", 10 + move)
             assert stored_baskets(log).keys() - {"o"} == expected
             assert service.status()["events"]["missed"] == move
+            if move:
+                assert losses(service)[0].endswith("with no offset known to be unread")
+                notices = {notice["code"]: notice for notice in service.status()["notices"]}
+                assert "was replaced" in notices["missed_offsets"]["message"]
+                assert "nothing is lost" in notices["missed_offsets"]["action"]
     assert stored_baskets(settings)["o"] == ["0", "1", "2", "3"]
 
 

@@ -42,7 +42,8 @@ PLAUSIBLE_SINCE = 1e9
 
 def describe_loss(batch: Batch) -> str:
     if batch.replaced:
-        return f"the log was replaced or cut short, with at least {batch.missed} offsets unread"
+        unread = f"at least {batch.missed} offsets" if batch.missed else "no offset known to be"
+        return f"the log was replaced or cut short, with {unread} unread"
     return f"the log had deleted {batch.missed} offsets before they were read"
 
 

@@ -10,6 +10,10 @@ from boughtwith.service.status.models import Code, Level, Notice, RecentEvents, 
 from boughtwith.service.store.health.history import STEP_SECONDS, StatusReading
 from boughtwith.service.store.health.order_counts import OrderCounts
 
+MISSED_REMEDY = (
+    "If you changed logs at a lag of 0, nothing is lost. Otherwise import the orders of that "
+    "time and, if they expired, raise the topic's retention."
+)
 TREND_READINGS = 12
 _STALL_READINGS = 4
 _LAG_SECONDS = 30
@@ -136,9 +140,11 @@ def _about_events(status: Status, diagnostics: Diagnostics) -> Iterator[Notice]:
         yield _about_unusable(status.recent_events)
     if events.missed:
         # The count never falls, so a warning would never clear.
-        message = f"The log deleted offsets before they were read: {events.missed:,} in all."
-        action = "Import the orders of that time, and raise the topic's retention."
-        yield _notice("missed_offsets", "info", message, action)
+        message = (
+            "The event log was replaced, or deleted offsets before they were read. "
+            f"Counted as missed: {events.missed:,}."
+        )
+        yield _notice("missed_offsets", "info", message, MISSED_REMEDY)
 
 
 def _about_unusable(recent: RecentEvents) -> Notice:

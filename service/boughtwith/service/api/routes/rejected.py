@@ -11,6 +11,7 @@ from boughtwith.service.api.context import Shared, admin_router
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.progress import DeadLetter, Reason
 from boughtwith.service.mapping.topics import mapped_topics
+from boughtwith.service.status.notices import MISSED_REMEDY
 from boughtwith.service.store.mapped_topics import read_topic_letters
 from boughtwith.service.store.partitions import read_dead_letters
 
@@ -23,7 +24,7 @@ _REMEDIES: dict[Reason, str] = {
     "future_time": "Check the sender's clock and time zone, and send the event again.",
     "empty_checkout": "List the order's items in the checkout, or send the cart's events first.",
     "over_limit": "Check that the sender gives each cart and each order an id of its own.",
-    "missed": "Import the orders of that time, and raise the topic's retention.",
+    "missed": MISSED_REMEDY,
 }
 
 
