@@ -173,7 +173,7 @@ def test_the_manuals_overlay_sets_the_image_and_a_setting(tmp_path):
     objects = kustomize_build(overlay)
     for role in ROLES:
         (container,) = pod_of(objects, role)["containers"]
-        assert container["image"] == "YOUR-REGISTRY/boughtwith:0.1.0"
+        assert container["image"] == "YOUR-REGISTRY/boughtwith:0.2.0"
         settings = objects["ConfigMap", container["envFrom"][0]["configMapRef"]["name"]]["data"]
         assert settings.keys() == {"BOUGHTWITH_MINING_MEMORY_MB", "BOUGHTWITH_WINDOW_DAYS"}
 
