@@ -142,14 +142,20 @@ def use_the_service(port):
 def test_the_image_holds_every_kernel_but_those_for_analysis_and_spark(image):
     (package,) = Path(image.last("COPY").split()[-1]).glob("lib/*/site-packages/boughtwith")
     declared = {
-        f"{file.stem}.{node.name}"
+        f"{file.stem}.{node.name}": node
         for file in package.rglob("*.py")
         if file.stem not in NOT_FOR_THE_IMAGE
         for node in ast.parse(file.read_text()).body
         if {"kernel", "inner_kernel"} & set(map(ast.unparse, getattr(node, "decorator_list", [])))
     }
     assert len(declared) > 50
-    assert declared - {name.rpartition("_")[0] for name in kernel_files(image)} == set()
+    # A kernel that another one calls is compiled as part of it, and has no file.
+    held, found = set(), declared.keys() & {name.rpartition("_")[0] for name in kernel_files(image)}
+    while found:
+        held |= found
+        used = {getattr(part, "id", None) for name in found for part in ast.walk(declared[name])}
+        found = {name for name, node in declared.items() if node.name in used} - held
+    assert declared.keys() - held == set()
 
 
 def test_the_compose_file_turns_orders_into_suggestions_and_compiles_nothing(
