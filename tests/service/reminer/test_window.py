@@ -1,6 +1,7 @@
 import numpy as np
 
 from boughtwith.miner import Baskets
+from boughtwith.service.reminer import window
 from boughtwith.service.reminer.snapshot import Snapshot
 from tests.service.pipeline import DAY, NOW, START, Pipeline, cancel, sale
 
@@ -51,6 +52,12 @@ def test_the_fingerprint_follows_the_baskets_and_not_their_arrival():
 
     assert fingerprint(first, second) == fingerprint(second, first, second)
     assert fingerprint(first, second) != fingerprint(first, other)
+
+
+def test_a_window_that_is_read_in_slices_keeps_each_baskets_items(monkeypatch):
+    monkeypatch.setattr(window, "_ROWS_AT_ONCE", 2)
+    pipeline = Pipeline().send(*[sale(items, items) for items in ("ab", "c", "def", "g", "hi")])
+    assert pipeline.send(cancel("c"), cancel("g")).baskets == ["ab", "def", "hi"]
 
 
 def test_the_changes_between_snapshots_are_found_wherever_they_are():

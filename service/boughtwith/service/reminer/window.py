@@ -21,6 +21,8 @@ from boughtwith.service.settings import Settings
 from boughtwith.service.store.chunks import Chunk, Place
 
 CHUNKS_AT_ONCE = 50
+_ROWS_AT_ONCE = 100_000
+"""Polars makes several copies of the lines that it filters and flattens."""
 
 _TIME, _CUSTOMER, _BUYER = pl.col("time"), pl.col("customer"), pl.col("buyer")
 _IMPORT = pl.col("import_id")
@@ -117,8 +119,7 @@ class Window:
         """Number the items afresh once most have left the window. Says whether it did."""
         if not self._forget_deleted_items():
             if len(self._codes.ids) > 2 * self._items_mined:  # Counting takes a pass over them.
-                lines = self.snapshot().baskets.items
-                self._items_mined = pl.Series(lines).n_unique()
+                self._items_mined = int(np.count_nonzero(self.snapshot().baskets.item_counts))
             if len(self._codes.ids) <= 2 * self._items_mined:
                 return False
         self._codes = ItemCodes()
@@ -126,15 +127,19 @@ class Window:
 
     def snapshot(self) -> Snapshot:
         start = window_start(self.times(), self.settings)
-        rows = self.rows.select("time", "items", "digest", _BUYER).filter(
-            self.rows.select(self._minable & (start <= _TIME)).to_series()
-        )
+        is_mined = self.rows.select(self._minable & (start <= _TIME)).to_series()
+        rows = self.rows.select("time", "size", "digest", _BUYER).filter(is_mined)
         offsets = np.zeros(len(rows) + 1, np.int64)
-        np.cumsum(rows["items"].list.len().to_numpy(), out=offsets[1:])
-        codes = rows["items"].explode(empty_as_null=False).to_physical().to_numpy(writable=True)
+        np.cumsum(rows["size"].to_numpy(), out=offsets[1:])
+        codes, end = np.empty(offsets[-1], np.int32), 0
+        for at in range(0, len(is_mined), _ROWS_AT_ONCE):
+            items = self.rows["items"].slice(at, _ROWS_AT_ONCE)
+            lines = items.filter(is_mined.slice(at, _ROWS_AT_ONCE)).explode(empty_as_null=False)
+            codes[end : end + len(lines)] = lines.to_physical().to_numpy()
+            end += len(lines)
         self._ids = self._ids + self._new_ids()
         customers: UInt64s = rows["buyer"].to_numpy()
-        baskets = Baskets(offsets, codes.view(np.int32), self._ids, customers)
+        baskets = Baskets(offsets, codes, self._ids, customers)
         baskets, kept = self._codes.renumber(baskets, self._products.by_code(len(self._ids)))
         digests = (rows["digest"].to_numpy() ^ customers).view(np.int64)
         return Snapshot(
