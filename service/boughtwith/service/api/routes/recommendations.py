@@ -4,6 +4,7 @@ FastAPI's middleware, routing and dependencies would cost as much as the ranking
 before them. The router only describes the routes for the OpenAPI document.
 """
 
+from asyncio import CancelledError
 from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
@@ -31,6 +32,7 @@ from boughtwith.service.api.schemas.carts import Cart, CartQuery
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.callers import ANYONE, Caller
 from boughtwith.service.domain.customers import NOBODY
+from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.recommend.live import LiveRules
 from boughtwith.service.status.metrics.traffic import Traffic
 
@@ -43,6 +45,7 @@ _BYTES_A_MICROSECOND = 12
 """How fast a request is parsed, at worst."""
 _JSON = b"content-type", b"application/json"
 _DETAILS_SIZE = 4
+_SHUTTING_DOWN = "The API shut down before it could finish. Send the request again."
 _ITEM = attrgetter("item")
 _HELD_OUT = Answer([], [], [], "held_out")
 _TOKEN_IS_OPTIONAL: dict[str, Any] = {"security": [{}, {"HTTPBearer": []}]}
@@ -152,7 +155,7 @@ class Front:
         return body, answer, cart_id, customer
 
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started, status = perf_counter(), 500
+        started, status = perf_counter(), 0
 
         async def watch(message: Message) -> None:
             nonlocal status
@@ -164,9 +167,13 @@ class Front:
 
         try:
             await self._api(scope, receive, watch)
+        except CancelledError:  # uvicorn has stopped waiting at shutdown, and would answer 500.
+            if status:
+                raise
+            await refusal(UnavailableError(_SHUTTING_DOWN))(scope, receive, watch)
         finally:
             route = getattr(scope.get("route"), "path", "other")  # Never the caller's own path.
-            self._traffic.note_request(route, str(status), perf_counter() - started)
+            self._traffic.note_request(route, str(status or 500), perf_counter() - started)
 
 
 def size_of(request: Request) -> int:
