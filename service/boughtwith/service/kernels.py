@@ -33,6 +33,8 @@ def compile_kernels() -> None:
         for tag in (None, _TAG):  # Without customers, and with them.
             warm_up_mining(settings, tag)
             _run_a_shop(settings, tag)
+    # So high a count takes the kernel for dense baskets.
+    warm_up_mining(Settings.model_construct(min_count=_FEW_ORDERS // 15 + 1), None)
 
 
 def warm_up_mining(settings: Settings, tag: int | None) -> None:
