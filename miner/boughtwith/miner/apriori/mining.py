@@ -27,8 +27,6 @@ from boughtwith.miner.rule_table.totals import Totals
 from boughtwith.miner.rule_table.vocabulary import Vocabulary
 from boughtwith.miner.thresholds import LOWEST_AUTOMATIC_COUNT, Thresholds
 
-_NO_PARTNERS = np.empty((0, CLOSEST), np.int32)
-
 
 @dataclass(frozen=True)
 class Mined:
@@ -38,7 +36,7 @@ class Mined:
     min_counts: list[int]
     baskets: Baskets | DistributedBaskets
     times: Floats | None
-    closest: Int32s = field(default_factory=_NO_PARTNERS.view)
+    closest: Int32s = field(default_factory=lambda: np.empty((0, CLOSEST), np.int32))
     """Each item's closest partners, if each product has kept its own rules."""
     shared_ids: frozenset[int] = frozenset()
     tallies: Mapping[int, Tallies] = field(default_factory=dict)
