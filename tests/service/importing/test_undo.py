@@ -1,104 +1,24 @@
-"""Looking first, importing again and taking back, through the commands and a real Redis."""
+"""Importing again and taking back, through the commands and a real Redis."""
 
-import json
-import os
 import random
-import time
-from datetime import UTC, datetime
 from functools import partial
 
 import pytest
-from typer.testing import CliRunner
 
 from boughtwith.miner.errors import BoughtwithError
 from boughtwith.miner.ranking.history import MOST_LINES
 from boughtwith.service import wiring
-from boughtwith.service.cli import make_app, terminal
-from boughtwith.service.domain import limits, orders
+from boughtwith.service.domain import limits
 from boughtwith.service.domain.imports import Description, Note
-from boughtwith.service.importing.client import connect
-from boughtwith.service.importing.updates import import_updates
-from boughtwith.service.reminer import loop
 from boughtwith.service.reminer.engines import LocalEngine
-from boughtwith.service.store.chunks import ChunkStreams
 from boughtwith.service.store.histories import OwnedHistories
 from boughtwith.service.store.imports import settle_imports
 from tests.servers.redis import RedisServer
-from tests.service.pipeline import DAY, HOUR, START, Pipeline, cancel, sale
+from tests.service.importing.shop import PAST, SECRET, Shop, live
+from tests.service.pipeline import DAY, HOUR, Pipeline, cancel, sale
 from tests.service.running import changed, in_thread, running
-from tests.stored import stored_baskets, stored_rules
+from tests.stored import stored_rules
 from tests.waiting import eventually
-
-PAST = -400 * DAY
-"""From `START`, so that a file written now is far newer than its orders."""
-SECRET = "a secret that is long enough for the settings"
-
-
-class Shop:
-    def __init__(self, service, folder, monkeypatch):
-        self.service, self.folder = service, folder
-        monkeypatch.setenv("BOUGHTWITH_URL", str(service.http.base_url))
-        monkeypatch.setenv("BOUGHTWITH_ADMIN_TOKEN", "admin-token")
-
-    def run(self, *command):
-        result = CliRunner().invoke(make_app(), command, catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return result.stdout
-
-    def load(self, rows, *options, saved=None):
-        """Each row has an order, its items, its time from `PAST`, and maybe these three."""
-        lines = ["order_id,sku,date,status,customer_id,description"]
-        for order, items, at, *rest in rows:
-            status, customer, name = *rest, *("paid", "", "")[len(rest) :]
-            date = datetime.fromtimestamp(START + PAST + at, UTC).isoformat()
-            lines += [
-                f"{order},{it},{date},{status},{customer},{name and name + it}" for it in items
-            ]
-        (path := self.folder / "orders.csv").write_text("\n".join(lines))
-        if saved is not None:
-            os.utime(path, (START + PAST + saved,) * 2)
-        return self.run("import", str(path), *options)
-
-    def upload(self, *updates, **options):
-        with connect(None) as client:
-            return import_updates(client, "products.csv", updates, terminal, **options)
-
-    def undo(self, which="last"):
-        return self.run("import", "--undo", str(which))
-
-    def imports(self):
-        return json.loads(self.run("imports", "--format", "json"))
-
-    def baskets(self):
-        self.service.remine()
-        return {order: "".join(its) for order, its in stored_baskets(self.service.settings).items()}
-
-    def stored(self, key):
-        found = self.service.store.scan_hash(key)
-        return {field.decode(): json.loads(value) for field, value in found}
-
-    def catalog(self):
-        return self.stored(self.service.store.keys.catalog_entries)
-
-    def histories(self):
-        return self.stored(self.service.store.keys.customers.histories)
-
-    def rows(self):
-        chunks = ChunkStreams(self.service.store).read_new()
-        return [row for chunk in chunks for row in orders.unpack(chunk.packed).to_dicts()]
-
-
-@pytest.fixture
-def shop(settings, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "_CLEAN_UP_SECONDS", 0.05)
-    with running(settings, customer_secret=SECRET) as service:
-        yield Shop(service, tmp_path, monkeypatch)
-
-
-def live(order, items, at, edited=None, **fields):
-    if edited is not None:
-        fields["updated_at"] = START + PAST + edited
-    return sale(order, items, PAST + at, **fields)
 
 
 def random_file(rng):
@@ -169,24 +89,6 @@ def test_a_later_import_wins_and_each_undo_goes_one_back(shop):
         shop.undo()
     shop.service.send(live("A", "c", 0))
     assert shop.baskets() == {"A": "c"}
-
-
-def test_a_dry_run_counts_each_outcome_and_stores_nothing(shop):
-    stored = [live(order, "ab", 0) for order in ("same", "changed", "cancelled")]
-    shop.service.send(*stored, live("edited", "ab", 0, updated_at=time.time() + HOUR / 2))
-    before = shop.baskets()
-    file = [("same", "ab", 0), ("changed", "a", 0), ("cancelled", "ab", 0, "cancelled")]
-    file += [("edited", "a", 0), ("new", "c", DAY, "paid", "", "Red "), ("new too", "c", DAY)]
-    assert shop.load(file, "--dry-run").splitlines()[:4] == [
-        "Orders: 2 new, 1 changed, 1 the same.",
-        "It would cancel 1 stored order.",
-        "It would leave 1 order alone, which may have been edited, cancelled or restored since "
-        "the export.",
-        "It would name 1 item.",
-    ]
-    assert (shop.baskets(), shop.catalog(), shop.imports()) == (before, {}, [])
-    shop.load(file)
-    assert "0 new, 0 changed, 4 the same" in shop.load(file, "--dry-run")
 
 
 @pytest.mark.parametrize("options", [(), ("--status-column", "none")])
@@ -348,27 +250,6 @@ def test_undoing_a_catalogue_leaves_what_was_changed_since(shop):
     assert shop.catalog() == {"a": {"name": "Second", "category": "by hand"}, "b": {"name": "B"}}
     shop.undo()
     assert shop.catalog() == {"a": {"name": "Old", "category": "by hand"}}
-
-
-def test_a_full_sync_unlists_what_the_file_lacks_until_it_is_undone(shop):
-    shop.service.sell([["sold", "small"], ["gone"]])
-    shop.upload(*({"item": item, "parent": "shirt"} for item in ("small", "large")))
-    before = shop.catalog()
-    updates, told = [{"item": item} for item in ("sold", "small", "new")], []
-    done = shop.upload(*updates, full_sync=True, check=lambda *counts: told.extend(counts))
-    assert (done.missing, *told) == (2, 2, 3)
-    assert {item for item, its in shop.catalog().items() if "unlisted" in its} == {"gone", "large"}
-    shop.undo()
-    assert shop.catalog() == before
-
-
-def test_a_parent_that_a_sync_unlisted_returns_with_its_variants(shop):
-    small = {"item": "small", "parent": "shirt", "unlisted": False}
-    shop.upload(small, {"item": "shirt", "name": "Shirt"})
-    shop.upload({"item": "other"}, full_sync=True)
-    assert shop.catalog()["shirt"]["unlisted"]
-    shop.upload(small)
-    assert shop.catalog() == {"small": {"parent": "shirt"}, "shirt": {"name": "Shirt"}}
 
 
 def test_a_customers_id_stays_out_of_order_ids_and_no_stored_order_is_doubled(
