@@ -33,7 +33,7 @@ from boughtwith.service.store.lease import Lease
 from boughtwith.service.store.rules.publishing import Publisher
 from boughtwith.service.store.rules.retention import RECENT_VERSIONS
 from boughtwith.service.store.rules.rollback import roll_back
-from boughtwith.service.store.rules.versions import Tuned, VersionInfo
+from boughtwith.service.store.rules.versions import Tuned, VersionInfo, kept_versions
 from boughtwith.service.store.rules.workers import served_versions
 from tests.bench import report
 from tests.bench.serving_load import (
@@ -171,7 +171,8 @@ def measure_swaps(ours, store, requests, runs):
 
     def roll_all_back():
         """The last of them goes to the version with other codes."""
-        while version := roll_back(store):
+        for version in kept_versions(store)[1:]:
+            roll_back(store, to=version)
             started = time.perf_counter()
             wait_for(version)
             load_seconds.append(time.perf_counter() - started)

@@ -18,6 +18,23 @@ def add_version(service, partner):
     return service.remine()
 
 
+def versions_at(service, monkeypatch, unit, times):
+    """Makes a version at each of these times after a noon, and gives them by their time."""
+
+    class Clock(datetime):
+        time = 0
+
+        @classmethod
+        def now(cls, _):
+            return datetime(2027, 1, 1, 12, tzinfo=UTC) + timedelta(**{unit: cls.time})
+
+    monkeypatch.setattr(mining, "datetime", Clock)
+    versions = {}
+    for Clock.time in times:
+        versions[Clock.time] = add_version(service, f"at {Clock.time}.")
+    return versions
+
+
 def ended(service, job):
     def read():
         found = service.admin("GET", f"remine/{job['id']}")
@@ -84,21 +101,20 @@ def test_the_operator_picks_the_version(service):
 
 
 @pytest.mark.slow
+def test_a_busy_shops_rollback_goes_to_the_offer_and_not_back_a_moment(service, monkeypatch):
+    versions = versions_at(service, monkeypatch, "seconds", [0, 60, *range(120, 126)])
+    offer = service.status()["rollback_offer"]
+    assert service.admin("POST", "rollback")["version"] == offer == versions[60]
+    assert service.admin("POST", "rollback")["version"] == versions[0]
+    service.admin("POST", "rollback", expect=409)
+
+
+@pytest.mark.slow
 def test_yesterdays_version_outlasts_many_newer_ones(service, monkeypatch):
-    class Clock(datetime):
-        hours = 0
-
-        @classmethod
-        def now(cls, _):
-            return datetime(2027, 1, 1, 12, tzinfo=UTC) + timedelta(hours=cls.hours)
-
-    monkeypatch.setattr(mining, "datetime", Clock)
-    versions = {}
-    for Clock.hours in range(0, 63, 3):
-        versions[Clock.hours] = add_version(service, f"hour {Clock.hours}.")
+    versions = versions_at(service, monkeypatch, "hours", range(0, 63, 3))
     assert kept(service) == [versions[hours] for hours in (60, 57, 54, 51, 48, 36)]
     service.admin("POST", f"rollback?to={versions[36]}")
-    assert set(service.suggested("a", limit=99)) == {f"hour {n}." for n in range(0, 39, 3)}
+    assert set(service.suggested("a", limit=99)) == {f"at {n}." for n in range(0, 39, 3)}
 
 
 @pytest.mark.slow

@@ -123,10 +123,22 @@ def test_at_most_15_versions_reach_back_a_minute_an_hour_and_a_day(seconds_apart
         ([150, 120, 90, 60, 30, 0], 1),
         ([150, 149, 148, 147, 146], 4),
         ([150, 149, 148, 147, 146, 145, 120, 60], 6),  # That of 145 is about to be dropped.
+        ([125, 124, 123, 122, 121, 120, 60, 0], 6),
     ],
 )
 def test_the_version_offered_for_a_rollback_lasts_until_a_person_confirms(times, place):
     assert place_to_offer(times) == place
+
+
+def test_a_busy_shops_offer_is_30_to_90_seconds_back_and_stays_for_30_more():
+    times, offers = [], []
+    for now in range(START, START + 11 * MINUTE):
+        times = [now, *times]
+        times = [times[place] for place in sorted(places_to_keep(times))]
+        if now - START >= 30:
+            offers.append(times[place_to_offer(times)])
+            assert 30 <= now - offers[-1] <= 90
+            assert set(offers[-30:]) <= set(times)
 
 
 @pytest.mark.parametrize("most_undo_rows", [0, 150, 100_000])
@@ -149,7 +161,7 @@ def test_every_kept_version_comes_back_exactly(shop, monkeypatch, most_undo_rows
     stored = store.call("KEYS", store.keys.version("v*").about.removesuffix("about") + "*")
     assert {key.decode().split(":")[-2] for key in stored} == set(kept)
     for version in kept[1:]:
-        assert roll_back(store) == version
+        assert roll_back(store, to=version) == version
         shop.check_documented_keys(version)
         shop.check(loaded := load_version(store, version, loaded))
     assert roll_back(store) is None

@@ -79,7 +79,11 @@ def versions(output: FormatOption = "table", data_dir: DataDirOption = None) -> 
 def rollback(
     to: Annotated[
         str | None,
-        typer.Option(metavar="VERSION", help="One that `versions` lists. By default the previous."),
+        typer.Option(
+            metavar="VERSION",
+            help="One that `versions` lists.",
+            show_default="the previous or, in a busy shop, one at least 30 seconds older",
+        ),
     ] = None,
     data_dir: DataDirOption = None,
 ) -> None:
@@ -87,6 +91,7 @@ def rollback(
     with connect(data_dir) as client, spinner("Rolling back"):
         report = client.call("POST", "/v1/admin/rollback", params={} if to is None else {"to": to})
     say(_serving(report))
+    say(f"It was mined at {_mined_at(report)}.")
     say("Mining is paused until you run `boughtwith remine`.")
 
 

@@ -175,5 +175,6 @@ class Status(BaseModel):
     )
     versions: list[VersionInfo] = Field(description="Those that are kept, newest first.")
     rollback_offer: str | None = Field(
-        description="The previous version or, if that will soon go, the newest that will last."
+        description="Where a rollback goes by default: the previous version or, in a busy shop, "
+        "one that is at least 30 seconds older than the live one."
     )

@@ -37,7 +37,7 @@ from boughtwith.service.store.histories import count_histories
 from boughtwith.service.store.partitions import read_progress, unread
 from boughtwith.service.store.proof import count_records
 from boughtwith.service.store.rules import versions
-from boughtwith.service.store.rules.retention import place_to_offer
+from boughtwith.service.store.rules.rollback import rollback_offer
 
 _TRIED_PRODUCTS = 5_000
 """The search for a suggestion is made for each version, so it can't go through a large shop."""
@@ -101,7 +101,6 @@ def read_figures(
     freshness = read_freshness(store, progress)
     kept = versions.kept_infos(store)
     live = kept[0] if kept else None
-    offered = place_to_offer([info.mined_at.timestamp() for info in kept])
     window = None
     if live and live.oldest_basket and live.newest_basket:
         window = Window(oldest_basket=live.oldest_basket, newest_basket=live.newest_basket)
@@ -137,7 +136,7 @@ def read_figures(
             abandoned=sum(partition.abandoned_carts for partition in partitions),
         ),
         versions=kept,
-        rollback_offer=kept[offered].version if offered else None,
+        rollback_offer=rollback_offer(kept),
     )
     return status, freshness
 

@@ -105,7 +105,7 @@ async def rollback(
         str | None, Query(min_length=1, description="One of the status's `versions`.")
     ] = None,
 ) -> Status:
-    """Serve an earlier version, by default the previous one, and discard the newer ones.
+    """Serve an earlier version, by default the status's `rollback_offer`, and discard newer ones.
 
     Mining is paused until a re-mine is requested. One that was requested before this call fails.
     """

@@ -12,6 +12,8 @@ from boughtwith.service.store.rules.workers import read_versions
 
 RECENT_VERSIONS = 5
 _PERIODS_SECONDS = (60, 600, 3_600, 6 * 3_600, 24 * 3_600)
+_LEAST_STEP_SECONDS = 30
+"""A busy shop's rollback undoes this much or more, and its target is kept this long or more."""
 
 _DROP_UNLESS_LIVE = f"""{DROP}
 local at = place[ARGV[1]]
@@ -39,11 +41,15 @@ def places_to_keep(times: Sequence[float]) -> set[int]:
 
 
 def place_to_offer(times: Sequence[float]) -> int | None:
-    """The previous version, unless they come so fast that it would go before a person confirms."""
+    """The previous version, unless they come so fast that nobody could tell it from the live one.
+
+    It would then also be gone before a person confirms.
+    """
     recent = times[:RECENT_VERSIONS]
     if len(recent) == RECENT_VERSIONS and recent[0] - recent[-1] < _PERIODS_SECONDS[0]:
-        older = (place for place in places_to_keep(times) if place >= RECENT_VERSIONS)
-        return min(older, default=RECENT_VERSIONS - 1)
+        lasting = (place for place in places_to_keep(times) if place >= RECENT_VERSIONS)
+        far_enough = (place for place in lasting if times[0] - times[place] >= _LEAST_STEP_SECONDS)
+        return min(far_enough, default=len(times) - 1)
     return 1 if times[1:] else None
 
 
