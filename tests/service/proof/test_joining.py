@@ -126,7 +126,7 @@ def test_a_cart_keeps_its_first_group_and_a_customers_carts_are_one_shopper(shop
     groups = [(it.carts, it.shoppers, it.orders) for it in (results.shown, results.held_out)]
     assert groups == [(1, 1, 1), (2, 1, 1)]
     [warning] = results.warnings
-    assert (warning.code, "1 of 2 orders" in warning.message) == ("crossed_groups", True)
+    assert (warning.code, "1 of 2." in warning.message) == ("crossed_groups", True)
 
 
 def test_a_held_out_cart_that_signs_in_and_sees_suggestions_is_warned_of(shop):
@@ -141,6 +141,18 @@ def test_a_held_out_cart_that_signs_in_and_sees_suggestions_is_warned_of(shop):
     assert (results.held_out.orders, results.totals.suggestions_bought) == (1, 0)
     assert [warning.code for warning in results.warnings] == ["crossed_groups"]
     assert len(shop.joiner._carts.answers) == 2
+
+
+def test_each_cart_that_signs_in_or_out_is_counted_once_whichever_group_it_meets(shop):
+    shop.ask(SHOWN, HELD, "guest")
+    shop.ask("leaving", "staying", customer="ada")
+    shop.send(order(), order("p", "staying"))
+    for _ in range(2):
+        shop.ask(SHOWN, HELD, HELD, "staying", customer="ada")
+        shop.ask("leaving", "guest")
+        results = shop.save()
+        shop.restart()
+        assert (results.totals.carts, results.switched_carts, results.switched_orders) == (5, 3, 1)
 
 
 def test_no_id_is_stored_and_forgetting_leaves_no_link(shop):

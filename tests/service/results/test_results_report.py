@@ -177,12 +177,14 @@ def test_checkouts_that_do_not_join_and_dropped_records_are_warned_of():
     ]
 
 
-def test_late_sign_ins_are_warned_of_although_a_small_holdout_lets_few_carts_cross():
-    """If half of 1,000 carts sign in, 2 * 2% * 98% of those, or 20, meet the other group."""
+def test_late_sign_ins_are_always_stated_and_warned_of_above_a_tenth_of_orders():
     shop = records(holdout=0.02, conversion=1, carts=1000)
-    [warning] = summarise(replace(shop, crossed=20), NOW).warnings
-    assert (warning.code, "about 51%" in warning.message) == ("crossed_groups", True)
-    assert codes(summarise(replace(shop, crossed=3), NOW)) == []
+    few = summarise(replace(shop, switched_carts=130, switched_orders=100), NOW)
+    assert (codes(few), "Such carts: 130. Their orders: 100." in " ".join(few.notes)) == ([], True)
+    many = replace(shop, switched_carts=600, switched_orders=500)
+    [warning] = summarise(many, NOW).warnings
+    assert (warning.code, "about 50%" in warning.message) == ("crossed_groups", True)
+    assert codes(summarise(replace(many, holdout=0), NOW)) == []
 
 
 def test_orders_without_totals_still_give_conversion():

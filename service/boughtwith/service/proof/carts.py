@@ -17,14 +17,15 @@ DAY = 86_400
 CART = ["test", "cart"]
 
 _ID, _TIME = pl.Int64(), pl.Float64()
+_COUNTS = "carts", "shoppers", "switched", "evicted"
 _TABLES = {
-    # A cart's first answer, its first as one of the other group, and those with something new.
-    "answers": pl.Schema({"test": _ID, **ANSWER, "first": pl.Boolean()}),
+    # A cart's first answer, its first for another shopper, and those with something new.
+    "answers": pl.Schema({"test": _ID, **ANSWER, "first": pl.Boolean(), "switched": pl.Boolean()}),
     "customers": pl.Schema({"test": _ID, "shopper": _ID}),
     # These counts outlast the answers.
     "visits": pl.Schema(
-        {"test": _ID, "day": _ID, "held_out": pl.Boolean()}
-        | {"carts": _ID, "shoppers": _ID, "since": _TIME, "evicted": _ID}
+        {"test": _ID, "day": _ID, "held_out": pl.Boolean(), "since": _TIME}
+        | dict.fromkeys(_COUNTS, _ID)
     ),
     "shown": pl.Schema({"test": _ID, "item": pl.String(), "carts": _ID}),
 }
@@ -66,11 +67,14 @@ class Carts:
         firsts = new.filter("first").join(known, CART, how="anti", maintain_order="left")
         self._count_visits(firsts)
         origins = pl.concat([known.filter("first"), firsts], how="diagonal")
-        origins = origins.select(*CART, "shopper", began_held_out="held_out")
-        new = new.drop("shopper").join(origins, CART, maintain_order="left")
-        items = self._newly_shown(new.filter(~pl.col("began_held_out")), known, orders)
-        group = [*CART, "held_out"]
-        entries = new.unique(group, keep="first").join(known, group, how="anti")
+        origins = origins.select(*CART, "shopper", "held_out")
+        new = new.drop("held_out").rename({"shopper": "asked_as"})
+        new = new.join(origins, CART, maintain_order="left")
+        new = new.with_columns(switched=pl.col("asked_as") != pl.col("shopper"))
+        items = self._newly_shown(new.filter(~pl.col("held_out")), known, orders)
+        entry = [*CART, "switched"]
+        entries = new.unique(entry, keep="first").join(known, entry, how="anti")
+        self._add_to_visits(entries.filter("switched"), switched=1)
         rows = new.drop("items").join(items, "row", how="left", maintain_order="left")
         rows = rows.with_columns(first=pl.col("row").is_in(firsts["row"].implode()))
         rows = rows.filter(
@@ -97,7 +101,7 @@ class Carts:
         spared = int(len(carts) * _KEPT_SHARE * limits.REMEMBERED_ANSWERS / len(open_))
         gone = carts.top_k(len(carts) - spared, by="crowding")
         self.tables["answers"] = self.answers.filter(~pl.col("cart").is_in(gone["cart"].implode()))
-        self._add_to_visits(gone.with_columns(carts=0, shoppers=0, evicted=1))
+        self._add_to_visits(gone, evicted=1)
 
     def forget(self, shoppers: pl.Series) -> bool:
         """Give these customers' carts a random shopper. Says whether there were any."""
@@ -128,12 +132,13 @@ class Carts:
         customers = customers.join(known, shopper, how="anti")
         self.extend("customers", customers)
         is_new = ~_IS_CUSTOMER | pl.col("row").is_in(customers["row"].implode())
-        self._add_to_visits(firsts.with_columns(carts=1, shoppers=is_new, evicted=0))
+        self._add_to_visits(firsts, carts=1, shoppers=is_new)
 
-    def _add_to_visits(self, carts: pl.DataFrame) -> None:
-        self.extend("visits", carts.with_columns(_DAY, since="time"))
+    def _add_to_visits(self, rows: pl.DataFrame, **counts: int | pl.Expr) -> None:
+        counts = dict.fromkeys(_COUNTS, 0) | counts
+        self.extend("visits", rows.with_columns(_DAY, since="time", **counts))
         days = self.tables["visits"].group_by("test", "day", "held_out")
-        self.tables["visits"] = days.agg(pl.sum("carts", "shoppers", "evicted"), pl.min("since"))
+        self.tables["visits"] = days.agg(pl.sum(*_COUNTS), pl.min("since"))
 
     def _newly_shown(
         self, new: pl.DataFrame, known: pl.DataFrame, orders: pl.DataFrame

@@ -37,8 +37,7 @@ def records_of(
     answers = carts.answers_of(sales["cart"].drop_nulls())
     sales = join(sales, answers).with_row_index("number")
     bought = _bought(sales.drop_nulls("test"), answers, catalog)
-    groups = answers.group_by(CART).agg(groups=pl.col("held_out").n_unique())
-    crossed = sales.join(groups.filter(pl.col("groups") > 1), CART, how="semi")
+    switched = sales.join(answers.filter("switched"), CART, how="semi")
     first_times = carts.first_times()
     for test in tests:
         if test.started not in first_times:
@@ -46,9 +45,8 @@ def records_of(
         its_own = pl.col("test") == test.started
         end = test.ended / 1000 if test.ended else float("inf")
         period = pl.col("time").is_between(first_times[test.started], end, closed="left")
-        days = (
-            carts.tables["visits"].filter(its_own).select(_date(pl.col("day")), *Visits._fields[1:])
-        )
+        visits = carts.tables["visits"].filter(its_own)
+        days = visits.filter(pl.col("carts") > 0).select(_date(pl.col("day")), *Visits._fields[1:])
         orders = sales.filter(its_own).with_columns(day=_date(pl.col("time") // DAY))
         shown = carts.tables["shown"].filter(its_own)
         shown = shown.group_by(item=_products(shown["item"], catalog)).agg(shown=pl.sum("carts"))
@@ -62,7 +60,8 @@ def records_of(
             shown=shown,
             unjoined=len(sales.filter(pl.col("test").is_null(), period)),
             dropped=test.dropped,
-            crossed=len(crossed.filter(its_own)),
+            switched_carts=int(visits["switched"].sum()),
+            switched_orders=len(switched.filter(its_own)),
         )
         yield test.started, records
 

@@ -91,6 +91,10 @@ class Result(BaseModel):
     worst_products: list[ProductResult]
     unjoined: int = Field(description="Checkouts whose cart was not recorded.")
     dropped: int = Field(description="Records of answers that were given up under overload.")
+    switched_carts: int = Field(
+        description="Carts whose shopper signed in or out after their first request."
+    )
+    switched_orders: int = Field(description="Of those carts.")
 
 
 class Results(Result):

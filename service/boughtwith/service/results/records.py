@@ -51,5 +51,6 @@ class Records:
     """Checkouts of the test's period whose cart was not recorded, or that name none."""
     dropped: int = 0
     """Records of answers that were given up under overload."""
-    crossed: int = 0
-    """Orders whose cart was also answered as one of the other group."""
+    switched_carts: int = 0
+    """Those that later asked for another shopper than at first, as after signing in."""
+    switched_orders: int = 0

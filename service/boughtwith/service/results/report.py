@@ -37,7 +37,7 @@ def summarise(records: Records, now: datetime, name_of: Naming = lambda _: None)
         ended=records.ended,
         verdict=words.verdict(records, comparison, _days_running(records, days, now)),
         warnings=words.warnings(records, comparison),
-        notes=words.notes(comparison, enormous),
+        notes=words.notes(records, comparison, enormous),
         uplift=comparison.uplift if comparison else None,
         shown=shown,
         held_out=held_out,
@@ -47,6 +47,8 @@ def summarise(records: Records, now: datetime, name_of: Naming = lambda _: None)
         worst_products=worst,
         unjoined=records.unjoined,
         dropped=records.dropped,
+        switched_carts=records.switched_carts,
+        switched_orders=records.switched_orders,
     )
 
 

@@ -12,7 +12,7 @@ LONGEST_FORECAST_DAYS = 365
 FORECAST_FROM_ORDERS = 30
 LOW_JOINED_SHARE = 0.5
 JOINING_JUDGED_FROM_CHECKOUTS = 10
-SIGNED_IN_SHARE = 0.1
+HIGH_SWITCHED_SHARE = 0.1
 HOLDOUT = "BOUGHTWITH_HOLDOUT"
 
 
@@ -139,12 +139,12 @@ def warnings(records: Records, comparison: Comparison | None) -> list[Caution]:
             "alike, but the counts and the attributed revenue may be too low."
         )
         found.append(Caution(code="dropped", message=message))
-    if (signed_in := _signed_in_share(records)) > SIGNED_IN_SHARE:
+    if comparison and records.switched_orders > HIGH_SWITCHED_SHARE * joined:
         message = (
-            f"The carts of {records.crossed:,} of {joined:,} orders were answered as both groups. "
-            f"At this hold-out, that means that about {signed_in:.0%} of all named their customer "
-            "only after their first request. They count in their first group, so up to that share "
-            "of the effect is missed. Name the customer from a cart's first request, or in none."
+            "Many orders are of carts whose shopper signed in or out midway: "
+            f"{records.switched_orders:,} of {joined:,}. So up to about "
+            f"{records.switched_orders / joined:.0%} of the effect is missed. Name the customer "
+            "in all of a cart's requests, or in none."
         )
         found.append(Caution(code="crossed_groups", message=message))
     if missing := records.orders["total"].null_count():
@@ -156,17 +156,7 @@ def warnings(records: Records, comparison: Comparison | None) -> list[Caution]:
     return found
 
 
-def _signed_in_share(records: Records) -> float:
-    """Of the orders. Only the carts whose customer is in the other group show in the records.
-
-    Once signed in, carts of both groups are answered alike. So even a few that cross can mean that
-    most of a small hold-out has seen suggestions.
-    """
-    if_all_did = 2 * records.holdout * (1 - records.holdout) * len(records.orders)
-    return min(records.crossed / if_all_did, 1) if if_all_did else 0
-
-
-def notes(comparison: Comparison | None, enormous_orders: int) -> list[str]:
+def notes(records: Records, comparison: Comparison | None, enormous_orders: int) -> list[str]:
     found = [
         "Attributed revenue is not uplift. It is what suggested products sold for, and some of "
         "them would have been bought anyway. Only a hold-out shows what suggestions add."
@@ -183,6 +173,12 @@ def notes(comparison: Comparison | None, enormous_orders: int) -> list[str]:
         "The ranges are 95% intervals that stay valid however often you look. The verdict rests "
         "on revenue per cart alone. A known customer's carts count as one."
     )
+    if records.switched_carts:
+        found.append(
+            "A cart whose shopper signs in or out midway counts in its first group, though it may "
+            "then be answered as the other. That can shrink the uplift. Such carts: "
+            f"{records.switched_carts:,}. Their orders: {records.switched_orders:,}."
+        )
     if uplift.caps:
         found.append(
             "So that no enormous order decides the uplift, a shopper in either group counts for "
