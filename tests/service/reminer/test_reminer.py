@@ -50,16 +50,21 @@ def test_a_scheduled_run_waits_for_an_import_that_is_under_way(settings, monkeyp
         assert len(kept_versions(store)) == 1
 
 
-def test_a_scheduled_run_waits_until_a_finished_import_is_consumed(settings):
+@pytest.mark.parametrize("began_earlier", [False, True], ids=["after the re-miner", "before it"])
+def test_a_scheduled_run_waits_until_a_finished_import_is_consumed(settings, began_earlier):
     with running(settings, workers=[wiring.consume], remine_interval=1e-9) as service:
         store, description = service.store, Description(kind="orders", source="a.csv", entries=7)
         ends, lease = {}, Lease.take(store, store.keys.miner_lease)
+        if began_earlier:
+            note_import(store, Note(id=(number := next_import_id(store)), description=description))
         leader = Leader(service.settings, store, lease, lambda: dict(ends))
+        leader.tick()
         service.sell(PAIRS)
         eventually(lambda: service.status()["events"]["accepted"] == len(PAIRS))
         with closing(open_log(service.settings, store)) as log:
             ends |= {partition: end + 1 for partition, end in log.end_offsets().items()}
-        note_import(store, Note(id=next_import_id(store), step="done", description=description))
+        number = number if began_earlier else next_import_id(store)
+        note_import(store, Note(id=number, step="done", description=description))
         leader.tick()
         assert kept_versions(store) == []
         service.sell(["ab"], prefix="last")
@@ -156,6 +161,22 @@ def test_a_second_reminer_stands_by_and_takes_over(settings):
             service.sell(["ac"] * 3, prefix="more")
             service.remine()
         assert service.suggested("a") == ["b", "c"]
+
+
+def test_a_job_is_finished_although_the_lease_ran_out_midway(service, monkeypatch):
+    store, snapshot, runs = service.store, LocalEngine.snapshot, []
+
+    def held_up_once(engine):
+        if not runs:
+            store.call("DEL", store.keys.miner_lease)
+        runs.append(engine)
+        return snapshot(engine)
+
+    monkeypatch.setattr(LocalEngine, "snapshot", held_up_once)
+    service.sell(PAIRS)
+    version = service.remine()
+    assert (len(runs), kept_versions(store), service.suggested("a")) == (2, [version], ["b"])
+    assert service.status()["last_error"] is None
 
 
 def test_a_reminer_that_lost_its_lease_can_not_publish(settings):

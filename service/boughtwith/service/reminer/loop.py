@@ -76,9 +76,10 @@ class Leader:
         heartbeat: Heartbeat | None = None,
         open_engine: OpenEngine = LocalEngine,
     ) -> None:
-        """Nothing is mined on schedule until what is now in the log has been consumed."""
-        self._end_offsets, self._imports = end_offsets, import_activity(store)
-        self._backlog, self._topics = end_offsets(), mapped_topics(settings)
+        self._end_offsets, self._topics = end_offsets, mapped_topics(settings)
+        self._awaited_imports: tuple[bytes | None, int] | None = import_activity(store)
+        self._backlog = end_offsets()
+        """What the log held at the start, as in a replay, or when the last import had been sent."""
         self._heartbeat = heartbeat or Heartbeat()
         self._interval, self._store, self._lease = settings.longest_remine_wait, store, lease
         self._runner = Runner(settings, store, lease, self._heartbeat, open_engine(settings, store))
@@ -97,10 +98,10 @@ class Leader:
             else:
                 live = versions.live_version(self._store)
                 self._update(jobs, state="done", version=live, changed=live != before)
-        elif now >= self._schedule.due_at and self._has_caught_up() and not self._must_wait():
+        elif now >= self._schedule.due_at and not self._must_wait():
             self._runner.read()
             if self._runner.has_work:
-                if not self._must_wait():
+                if not self._must_wait():  # What it has just read may be the start of an import.
                     self._remine([])
             elif now - self._confirmed_at >= self._interval:
                 self._confirmed_at = now
@@ -115,25 +116,27 @@ class Leader:
     def close(self) -> None:
         self._runner.close()
 
-    def _has_caught_up(self) -> bool:
-        """If Redis came back older or empty, rules from half the replay would be a step back."""
-        if (imports := import_activity(self._store)) != self._imports and not self._is_importing():
-            # An import is done once it is sent, which may be long before it is consumed.
-            self._imports, self._backlog = imports, self._end_offsets()
-        if self._backlog and not unread(read_progress(self._store), self._backlog):
-            self._backlog = {}
-        if self._backlog:
-            return False
-        topics = (topic_status(self._store, name) for name in self._topics)
-        is_filling = any(topic.lag and topic.state == "reading" for topic in topics)
-        return not is_filling or bool(versions.live_version(self._store))
-
     def _must_wait(self) -> bool:
-        """There is work, but it may not be done yet. Reading further can then wait too."""
-        return self._runner.has_work and (versions.is_paused(self._store) or self._is_importing())
+        """Work waits after a rollback, and while only part of the orders are stored."""
+        return self._runner.has_work and (versions.is_paused(self._store) or self._is_filling())
+
+    def _is_filling(self) -> bool:
+        """Rules from half of an import, a replay or a first read of a topic would mislead."""
+        imports = import_activity(self._store)
+        if self._is_importing():
+            self._awaited_imports = None
+            return True
+        if imports != self._awaited_imports:
+            self._awaited_imports, self._backlog = imports, self._end_offsets()
+        if self._backlog and unread(read_progress(self._store), self._backlog):
+            return True
+        self._backlog = {}
+        topics = (topic_status(self._store, name) for name in self._topics)
+        is_reading = any(topic.lag and topic.state == "reading" for topic in topics)
+        return is_reading and not versions.live_version(self._store)
 
     def _is_importing(self) -> bool:
-        """Half an import is not worth serving. The wait is short, since it may have broken off."""
+        """The wait is short, since the import may have broken off."""
         return any(
             one.state == "incomplete" and time.time() - one.id < LONGEST_REMINE_WAIT
             for one in read_imports(self._store)
