@@ -50,11 +50,14 @@ def test_orders_become_suggestions_that_outlast_ctrl_c_and_are_restored_from_a_c
     assert len(children) == 5
     assert not survivors(children)
     assert "Traceback" not in service.output
+    assert "import orders.csv" in service.output
     assert "Nothing answers" in user.refusal("status", BOUGHTWITH_URL=service.url)
     copy = shutil.copytree(folder, user.home / "backup")
 
     with user.up("--data-dir", folder, port=service.port) as service:
         assert service.suggestions("tea") == ["cup"]
+        assert "recommend ITEM" in service.output
+        assert "import orders.csv" not in service.output
         assert "from 15 baskets" in user.run("remine")
         assert (folder / "admin_token").read_text() == token
         import_orders(user, "more.jsonl", [["gin", "tonic"]] * 5)

@@ -136,6 +136,11 @@ def _show_banner(settings: Settings, service: "Service") -> None:
             f"{program} recommend {shlex.join(SHOWCASE_CART)}",
             f"{program} recommend {shlex.join(SHOWCASE_CART)} --customer {SHOWCASE_CUSTOMER}",
         ]
+    elif service.has_orders():
+        lead, commands = (
+            "To see what it has learnt from your orders:",
+            [f"{program} recommend ITEM"],
+        )
     else:
         lead = "To learn from your past orders:"
         commands = [f"{program} import orders.csv", f"{program} remine"]

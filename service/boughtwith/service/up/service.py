@@ -3,6 +3,7 @@
 This process stays as long as the roles do, so it loads as few libraries as it can.
 """
 
+import json
 import logging
 import os
 import secrets
@@ -68,8 +69,25 @@ class Service:
                 continue
             command = [*PYTHON_MODULE, "boughtwith.service.run", role]
             self.supervisor.start(Program(role, command, self._environment, niceness))
-        self.supervisor.wait_until(lambda: _is_ready(self.url))
+        self.supervisor.wait_until(lambda: self._get("/readyz") is not None)
         print(self.url, file=self._address_file)
+
+    def has_orders(self) -> bool:
+        """False also if the service can't tell yet."""
+        token = self.admin_token.split(",")[0].strip()
+        body = self._get("/v1/admin/status", seconds=5, Authorization=f"Bearer {token}")
+        status = json.loads(body) if body else None
+        return bool(status and (status["baskets"] or status["orders"]["in_window"]))
+
+    def _get(self, path: str, seconds: float = 1, **headers: str) -> bytes | None:
+        address = self.url.removeprefix("http://")
+        try:
+            with closing(HTTPConnection(address, timeout=seconds)) as connection:
+                connection.request("GET", path, headers=headers)
+                response = connection.getresponse()
+                return response.read() if response.status == 200 else None
+        except (OSError, HTTPException):
+            return None
 
 
 @contextmanager
@@ -141,12 +159,3 @@ def _mark_as_demo(settings: Settings, redis_url: str) -> None:
 
     with closing(Store(settings.model_copy(update={"redis_url": SecretStr(redis_url)}))) as store:
         mark_synthetic(store)
-
-
-def _is_ready(url: str) -> bool:
-    try:
-        with closing(HTTPConnection(url.removeprefix("http://"), timeout=1)) as connection:
-            connection.request("GET", "/readyz")
-            return connection.getresponse().status == 200
-    except (OSError, HTTPException):
-        return False
