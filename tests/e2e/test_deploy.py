@@ -146,7 +146,7 @@ def test_the_image_holds_every_kernel_but_those_for_analysis_and_spark(image):
         for file in package.rglob("*.py")
         if file.stem not in NOT_FOR_THE_IMAGE
         for node in ast.parse(file.read_text()).body
-        if {"kernel", "inner_kernel"} & set(map(ast.unparse, getattr(node, "decorator_list", [])))
+        if any(ast.unparse(it).endswith("kernel") for it in getattr(node, "decorator_list", []))
     }
     assert len(declared) > 50
     # A kernel that another one calls is compiled as part of it, and has no file.

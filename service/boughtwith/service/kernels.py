@@ -10,6 +10,7 @@ from boughtwith.miner.evaluation.periods import Period
 from boughtwith.miner.evaluation.trials import Trials
 from boughtwith.miner.evaluation.tuning import choices_in
 from boughtwith.miner.ranking import RuleTable
+from boughtwith.miner.ranking.picking import warm_up_picking
 from boughtwith.miner.ranking.warm_up import warm_up
 from boughtwith.service.domain import orders
 from boughtwith.service.domain.customers import TAG_BITS
@@ -39,6 +40,7 @@ def compile_kernels() -> None:
 
 def warm_up_mining(settings: Settings, tag: int | None) -> None:
     """What a first re-mine needs. A whole tuning would cost a second at each start."""
+    warm_up_picking()  # First, since the API comes to it later and then finds it in the cache.
     window = Window(settings, tag)
     _sell(window, tag, range(_FEW_ORDERS))
     snapshot = window.snapshot()

@@ -358,6 +358,21 @@ def test_bad_options_are_refused_by_name(call, cause):
 
 
 @pytest.mark.slow
+def test_each_shared_kernel_is_called_with_one_set_of_types():
+    script = """
+import gc
+from boughtwith.miner._runtime.compiler import SharedKernel
+from boughtwith.miner.ranking.picking import warm_up_picking
+from boughtwith.miner.ranking.warm_up import warm_up
+
+warm_up_picking()
+warm_up()
+assert {len(it.signatures) for it in gc.get_objects() if type(it) is SharedKernel} == {1}
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.slow
 def test_after_warming_up_serving_needs_no_further_kernel():
     script = """
 import numpy as np

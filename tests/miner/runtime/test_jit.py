@@ -100,6 +100,25 @@ def test_a_cached_kernel_makes_arrays_and_a_caller_can_be_compiled_after_it(pack
 
 
 @pytest.mark.slow
+def test_a_shared_kernel_is_compiled_once_and_a_cached_caller_outlives_its_file(package):
+    (package / "inner.py").write_text(
+        "from boughtwith.miner._runtime.jit import shared_kernel\nimport numpy as np\n"
+        "@shared_kernel\ndef inner(n): return np.arange(n)"
+    )
+    (package / "outer.py").write_text(
+        f"{IMPORT}from sample.inner import inner\n@kernel\ndef outer(): return inner(4).sum()"
+    )
+    assert answer_and_cache_hits(package) == (6, 0)
+    call = "from sample.inner import inner; assert len(inner(3)) == 3 and inner.stats.cache_hits\n"
+    assert answer_and_cache_hits(package, call) == (6, 1)
+    for cached in package.glob("__pycache__/inner.*"):
+        cached.unlink()
+    renumber = "import numba; numba.njit(lambda: 0)()\n"  # Symbols count the compiled functions.
+    assert answer_and_cache_hits(package, renumber) == (6, 1)
+    assert answer_and_cache_hits(package) == (6, 1)
+
+
+@pytest.mark.slow
 def test_a_callee_is_compiled_once_for_constants_and_signed_integers_of_any_width():
     @Kernel
     def factorial(number):

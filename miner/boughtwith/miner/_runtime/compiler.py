@@ -2,14 +2,18 @@
 
 Numba gives every function a wrapper for Python, optimises it and emits its machine code, and does
 the last two again inside each caller. Here only a kernel that Python calls is emitted. Those that
-it calls are compiled as part of it.
+it calls are compiled as part of it, unless they are shared.
 """
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
+from functools import partial
+from importlib import import_module
 from typing import Any
 
+from llvmlite.binding import add_symbol
 from numba import types
 from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
@@ -53,6 +57,30 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
         return callee._replace(type_annotation=None, metadata=None)  # These hold much memory.
 
 
+class SharedKernel(Kernel):
+    """Its callers hold no copy of it, but call the machine code that Python's calls also run."""
+
+    def _compile_callee(self, args: tuple[Any, ...]) -> Any:
+        self.compile(args)
+        callee = self.overloads[args]
+        # Its own symbol is numbered by the process that compiled it, so callers use an alias.
+        alias = copy(callee.fndesc)
+        alias.mangled_name = f"shared{alias.mangled_name}"
+        link = partial(_link, self.__module__, self.__name__, args, alias.mangled_name)
+        link()
+        library = _EmptyLibrary(self.targetctx.codegen(), self.__name__)
+        library._reload_init.add(link)  # Numba runs this before it loads a cached caller.
+        self.targetctx.insert_user_function(alias, alias, [library])
+        return callee._replace(fndesc=alias)
+
+
+def _link(module: str, name: str, args: tuple[Any, ...], alias: str) -> None:
+    kernel = getattr(import_module(module), name)
+    kernel.compile(args)
+    compiled = kernel.overloads[args]
+    add_symbol(alias, compiled.library.get_pointer_to_function(compiled.fndesc.mangled_name))
+
+
 def _widened(kind: Any) -> Any:
     """Each constant and each width of integer would otherwise compile the callee again."""
     kind = types.unliteral(kind)
@@ -77,6 +105,11 @@ class _CalleeLibrary(_Library):
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+class _EmptyLibrary(_CalleeLibrary):
+    def _get_module_for_linking(self) -> Any:
+        return self._final_module
 
 
 class _Compiler(compiler.Compiler):  # type: ignore[misc]

@@ -17,7 +17,7 @@ from llvmlite.binding import add_symbol
 from numba.core import caching
 from numba.core.runtime import _nrt_python
 
-from boughtwith.miner._runtime.compiler import Kernel
+from boughtwith.miner._runtime.compiler import Kernel, SharedKernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -59,7 +59,7 @@ def _name_runtime_functions() -> None:
         add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, kind: type[Kernel] = Kernel) -> Function:
     """Compile on first call, keep the result on disk, and run without the GIL.
 
     Numba keeps it in NUMBA_CACHE_DIR, else beside the source, else in the user's cache folder.
@@ -68,10 +68,15 @@ def kernel(function: Function) -> Function:
     # Numba notices edits to the kernel's own file only, and after an upgrade would run stale
     # copies of the kernels and constants that it imports. A new name gets a new cache file.
     function.__qualname__ += f"_{_checksum(sys.modules[function.__module__]):08x}"
-    compiled = Kernel(function, nogil=True, error_model="numpy")
+    compiled = kind(function, nogil=True, error_model="numpy")
     with suppress(RuntimeError):
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+def shared_kernel(function: Function) -> Function:
+    """A large kernel with several callers. It is compiled once for all of them, and not inlined."""
+    return kernel(function, SharedKernel)
 
 
 def inner_kernel(function: Function) -> Function:

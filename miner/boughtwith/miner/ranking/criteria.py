@@ -12,10 +12,10 @@ from boughtwith.miner.rule_table.totals import Totals
 from boughtwith.miner.thresholds import Number, exact, threshold_terms
 
 Criteria = Any
-"""A record of `_FIELDS`. The kernel is passed an array that holds one."""
+"""A record of `FIELDS`. The kernel is passed an array that holds one."""
 
 _FRACTION = np.int64, 2
-_FIELDS = np.dtype(
+FIELDS = np.dtype(
     [
         ("baskets", np.int64),
         ("shop_confidence", *_FRACTION),
@@ -62,7 +62,7 @@ class CriteriaMaker:
             options.max_per_category is not None,
             options.has_thresholds,
         )
-        return np.array([record], _FIELDS)
+        return np.array([record], FIELDS)
 
 
 @lru_cache(typed=True)  # Exact fractions take longer to make than an answer.

@@ -22,7 +22,7 @@ import math
 import numpy as np
 
 from boughtwith.miner._runtime.arrays import Bools, Floats, Int32s, Int64s
-from boughtwith.miner._runtime.jit import int64, kernel
+from boughtwith.miner._runtime.jit import int64, kernel, shared_kernel
 from boughtwith.miner.ranking.scoring import LARGEST_CART, SCORE_OFFSET, Signals, write_logarithms
 from boughtwith.miner.rule_table.chance import surprise
 from boughtwith.miner.rule_table.recipe import DEFAULT_HISTORY_WEIGHTS
@@ -64,7 +64,7 @@ def log_total(scores: Floats) -> float:
     return top + math.log(max(total, 1.0))
 
 
-@kernel
+@shared_kernel
 def own_items(
     lines: Int64s,
     orders: Floats,
@@ -150,7 +150,7 @@ def own_items(
     return items[:own], among_found, signals, log_strengths
 
 
-@kernel
+@shared_kernel
 def with_history(
     found: Int32s,
     scores: Floats,

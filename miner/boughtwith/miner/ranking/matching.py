@@ -9,7 +9,7 @@ import numpy as np
 
 from boughtwith.miner._runtime.arrays import Int32s, Int64s
 from boughtwith.miner._runtime.intrinsics import prefetch
-from boughtwith.miner._runtime.jit import inner_kernel, int64, kernel
+from boughtwith.miner._runtime.jit import inner_kernel, int64, kernel, shared_kernel
 from boughtwith.miner.ranking.criteria import Criteria
 from boughtwith.miner.ranking.filters import PASSED, failed_rule_filter
 from boughtwith.miner.rule_table.chance import surprise
@@ -67,7 +67,7 @@ def find_marked(
     return int(np.int64(hits))
 
 
-@kernel
+@shared_kernel
 def matching_rows(
     words: Int32s, slots: Int64s, least_counts: Int64s, cart: Int64s, marks: Int64s
 ) -> Int64s:
@@ -139,7 +139,7 @@ def _leads_to(words: Int32s, slots: Int64s, item: int, other: int) -> bool:
     return bool(words[wanted[1]] == other)
 
 
-@kernel
+@shared_kernel
 def best_rules(
     words: Int32s,
     rows: Int64s,

@@ -3,8 +3,8 @@
 import numpy as np
 
 from boughtwith.miner._runtime.arrays import Bools, Floats, Int32s, Int64s
-from boughtwith.miner._runtime.jit import kernel
-from boughtwith.miner.ranking.criteria import Criteria
+from boughtwith.miner._runtime.jit import kernel, shared_kernel
+from boughtwith.miner.ranking.criteria import FIELDS, Criteria
 from boughtwith.miner.ranking.filters import PASSED
 from boughtwith.miner.ranking.history_scoring import with_history
 from boughtwith.miner.ranking.matching import best_rules, matching_rows
@@ -57,7 +57,7 @@ def pick_rules(
     return _pick(words, rows, item_facts, criteria, quotas, scratch, found, evidence, own, limit)
 
 
-@kernel
+@shared_kernel
 def _pick(
     words: Int32s,
     rows: Int64s,
@@ -71,7 +71,8 @@ def _pick(
     limit: int,
 ) -> Int64s:
     """`needs_no_rule` is empty, or has an entry for each item `found`."""
-    item_counts, text_ranks, groups = item_facts
+    # Unpacked rows would be typed as strided, for which `best_rules` would be compiled again.
+    item_counts, text_ranks, groups = item_facts[0], item_facts[1], item_facts[2]
     evidence_bits = evidence.view(np.int64)  # Positive floats are in the same order as their bits.
 
     # Best rules are costly to find, so start with the likely winners and widen if too few pass.
@@ -86,8 +87,8 @@ def _pick(
             continue
         shortlist = shortlist[:allowed]
         # Sorting compares fractions: lift is observed / expected, and evidence is strengths / ones.
-        columns = np.ones((7, len(shortlist)), np.int64)
-        items, ranks, strengths, ones, observed, expected, chosen = columns
+        items, columns = np.empty(allowed, np.int64), np.ones((6, allowed), np.int64)
+        ranks, strengths, ones, observed, expected, chosen = columns
         for i, position in enumerate(shortlist):
             items[i], strengths[i] = found[position], evidence_bits[position]
         reached, best_rows, counts, antecedent_counts = best_rules(
@@ -135,6 +136,13 @@ def _pick(
         lines[line, 0], lines[line, 1], lines[line, 2] = items[i], best_rows[i], counts[i]
         lines[line, 3], lines[line, 4] = antecedent_counts[i], item_counts[items[i]]
     return lines
+
+
+def warm_up_picking() -> None:
+    """Compile or load the largest part of `pick_rules`, which needs no other kernel first."""
+    codes, numbers = np.empty(0, np.int32), np.empty(0, np.int64)
+    facts, criteria, own = codes.reshape(3, 0), np.zeros(1, FIELDS)[0], np.empty(0, np.bool_)
+    _pick(codes, numbers, facts, criteria, numbers, numbers, codes, np.empty(0), own, 0)
 
 
 @kernel

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boughtwith.miner._runtime.arrays import Floats, Int32s, Int64s
-from boughtwith.miner._runtime.jit import inner_kernel, kernel
+from boughtwith.miner._runtime.jit import inner_kernel, kernel, shared_kernel
 from boughtwith.miner._runtime.pausing import Pause, no_pause
 from boughtwith.miner.ranking.matching import find_marked
 from boughtwith.miner.rule_table.index import EMPTY
@@ -87,7 +87,7 @@ def score(
     return scores
 
 
-@kernel
+@shared_kernel
 def candidates(
     words: Int32s, rows: Int64s, barred: Int64s, places: Int64s
 ) -> tuple[Int32s, Signals, float]:
