@@ -6,7 +6,7 @@ from boughtwith.miner.files.cleaning import item_codes
 
 def test_each_text_keeps_one_code_even_where_most_guesses_are_wrong(monkeypatch):
     monkeypatch.setattr(item_codes, "_SLOT_BITS", 3)
-    coder, rng = item_codes.ItemCodes(), np.random.default_rng(0)
+    coder, rng = item_codes.ItemCoder(), np.random.default_rng(0)
     batches = [
         [f"item number {n}" if n else None for n in rng.integers(top, size=500)]
         for top in (1, 9, 900, 90)

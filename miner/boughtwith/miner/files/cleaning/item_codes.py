@@ -14,7 +14,7 @@ BLOCK_LINES = 2**16
 _SLOT_BITS = 20
 
 
-class ItemCodes:
+class ItemCoder:
     """Gives each text its position in `texts`, where 0 stands for an empty cell.
 
     Polars' categories do that, but wait for memory at every line of a large catalogue. So a hash

@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.files.cleaning.item_codes import Codes, ItemCodes, blocks, look_up
+from boughtwith.miner.files.cleaning.item_codes import Codes, ItemCoder, blocks, look_up
 from boughtwith.miner.files.non_products import no_signs, signs_in
 from boughtwith.miner.files.options import NO_COLUMN
 from boughtwith.miner.files.reading import ATTRIBUTES, NO_SALE, Reading
@@ -140,7 +140,7 @@ def _scan(
     if not has_signs:
         lines = lines.drop("quantity", strict=False)
 
-    groups, quantities, coder = [], [], ItemCodes()
+    groups, quantities, coder = [], [], ItemCoder()
     names = [pl.DataFrame(schema={"item": pl.UInt32, "name": pl.String, "lines": pl.UInt32})]
     signs = [no_signs().cast({"item": pl.UInt32, "lines": pl.UInt32})]
     # These grow in place, and leave Polars its memory for the next batch.
