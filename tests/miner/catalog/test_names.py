@@ -5,8 +5,8 @@ from boughtwith.miner.catalog.entry import BLANK, Entry
 from boughtwith.miner.catalog.names import is_non_product
 
 CHARGES = """POSTAGE; Next Day Carriage; Shipping & Handling; GIFTWRAP; gift-wrap; Tip; Tip (15%);
-    Manual; NONE; N/A; SHIPPING-01; Discount 10%; Acme postage; PAYPALFEE; 1st class delivery;
-    Versandkosten DE; Bearbeitungsgebühr; Porto; Trinkgeld; Frais d'expédition; Emballage cadeau;
+    NONE; N/A; SHIPPING-01; Discount 10%; Student discount; UK postage; PAYPALFEE; 1st class delivery;
+    Versandkosten DE; Bearbeitungsgebühr; Trinkgeld; Frais d'expédition; Emballage cadeau;
     Gastos de envío; Propina; Taxa de entrega; Frete; Spese di spedizione; Sconto; Verzendkosten;
     Administratiekosten; Fooi; Route Package Protection; Setup fee; Carrier bag charge; GST;
     Driver tip; Discount 10; Gift wrap £3; Versand und Verpackung"""
@@ -15,7 +15,7 @@ PRODUCTS = """Coffee mug; Toffee; Postage stamp album; Manual coffee grinder; Wr
     Kleine Fee; Fromage frais; Fraise; Tea service; Post-it; Taxi; Express; Nan; Gift card; Q-tips;
     Mug with free postage; Quick charge; Geschenkpapier; Shopping bags; 12345; 送料 mug; Feed;
     Les Fées; Shipping bag; Cash Deposit Bag; Versandverpackung; Pfandflaschen; Charge 5; TAX-1042;
-    Réduction 40/32; Tax Return 2025"""
+    Réduction 40/32; Tax Return 2025; Porto; Vintage Postage; Coastal Shipping; Manual; Samples"""
 
 
 @pytest.mark.parametrize(("names", "expected"), [(CHARGES, True), (PRODUCTS, False)])

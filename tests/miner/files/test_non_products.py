@@ -47,6 +47,25 @@ def test_products_have_other_reasons_for_many_prices(tmp_path, sales):
     assert suspects(tmp_path, **sales) == {}
 
 
+@pytest.mark.parametrize("name", ["Porto", "Vintage Postage", "Manual"])
+@pytest.mark.parametrize(
+    ("others", "item", "prices", "why"),
+    [
+        ("A{}", "A77", [9], None),
+        ("Rioja 20{}", "port", [9], None),
+        ("A{}", "X", [9], "id"),
+        ("A{}", "A77", range(1, 31), "prices"),
+    ],
+)
+def test_a_name_of_both_a_fee_and_a_product_needs_other_evidence(
+    tmp_path, name, others, item, prices, why
+):
+    rows = [f"o{n},{others.format(n)},Wine,5" for n in range(30)] + ["o0,CORK,Corkscrew,5"]
+    rows += [f"o{n},{item},{name},{price}" for n, price in enumerate(prices)]
+    (path := tmp_path / "orders.csv").write_text("\n".join(["order,sku,description,price", *rows]))
+    assert read_orders(path, FINDING).held_back().doubted == ({item: why} if why else {})
+
+
 def test_shopify_marks_a_tip_whatever_it_is_called(tmp_path):
     lines = [
         {"sku": "tea", "name": "Tea", "quantity": 1, "price": "3.00"},

@@ -1,7 +1,7 @@
 """Whether a name is that of a fee, a tip or a placeholder, rather than of a product.
 
 The whole name must be made of the phrases in `words.py`. One other word makes it a product, so
-this misses a fee with an unusual name, and mistakes a product that is called just "Manual".
+this misses a fee with an unusual name. A name that products have too is not enough by itself.
 """
 
 import re
@@ -25,6 +25,7 @@ def _phrases(*roles: Role) -> frozenset[str]:
 
 
 _ALONE, _BRANDED, _CHARGES = _phrases("alone"), _phrases("branded"), _phrases("charge", "branded")
+_SHARED = _phrases("shared")
 _KNOWN = _CHARGES | _phrases("qualifier")
 _STARTS = frozenset(phrase[:end] for phrase in _KNOWN for end in range(1, _SHORTEST_PART + 1))
 _VARYING_PRICE = frozenset(_WORD.findall(VARYING_PRICE))
@@ -40,9 +41,7 @@ def is_non_product(name: str) -> bool:
     words = _words(name)
     if not 0 < len(words) <= _MOST_WORDS:
         return False
-    # The last word is looked for as it was written, since "Les Fées" are fairies.
-    is_branded = len(words) <= 2 and words[-1] in _BRANDED and words[-1] in name.casefold()
-    if name in EMPTY_CELLS or is_branded:
+    if name in EMPTY_CELLS or (_is_branded(name, words) and _SHARED.isdisjoint(words[1:])):
         return True
     readings = list(_readings(words))
     if not readings and "".join(words) not in _ALONE:  # As with nearly every product.
@@ -55,6 +54,16 @@ def is_non_product(name: str) -> bool:
         for phrases in readings
         if len(phrases) > is_numbered
     )
+
+
+def may_be_non_product(name: str) -> bool:
+    """Whether it is also a charge's name, if it is a product's.
+
+    >>> [may_be_non_product(name) for name in ("Porto", "Vintage Postage", "Fence post")]
+    [True, True, False]
+    """
+    words = _words(name)
+    return "".join(words) in _SHARED or _is_branded(name, words)
 
 
 def explains_varying_price(name: str) -> bool:
@@ -70,6 +79,11 @@ def folded(text: str) -> str:
 
 def _words(name: str) -> list[str]:
     return _WORD.findall(folded(name))
+
+
+def _is_branded(name: str, words: list[str]) -> bool:
+    """The last word is looked for as it was written, since "Les Fées" are fairies."""
+    return 0 < len(words) <= 2 and words[-1] in _BRANDED and words[-1] in name.casefold()
 
 
 def _readings(words: list[str]) -> Iterator[list[str]]:

@@ -5,12 +5,14 @@ Phrases are separated by commas, and written in lower case without accents.
 
 from typing import Literal
 
-Role = Literal["charge", "branded", "alone", "qualifier"]
+Role = Literal["charge", "branded", "alone", "shared", "qualifier"]
 """What a phrase can be in such a name.
 
 - `charge`: the name, with any qualifiers: "Next day delivery", but not the watch "Charge 5".
 - `branded`: the same, and also after any one word or with a number: "Acme postage", "Discount 10".
-- `alone`: only the whole name, since products share the word: "Tip", but not the part "TIP 120".
+- `alone`: only the whole name, since products use the word: "Tip", but not the part "TIP 120".
+- `shared`: a product may be called just that, so it takes other evidence: the wine "Porto". Of a
+  `branded` phrase, this holds after an unknown word: "Vintage Postage".
 - `qualifier`: nothing by itself.
 """
 
@@ -21,10 +23,10 @@ WORDS: dict[str, dict[Role, str]] = {
             adjustments, rounding, bad debt, store credit, deposit, donation, custom amount,
             package protection, post and packing, placeholder""",
         "branded": "postage, shipping, surcharge, fees, discount",
-        "alone": """tip, tips, manual, manual entry, manual item, post, p p, vat, sample, samples,
-            free sample, commission, misc, miscellaneous, custom item, custom sale, open item,
-            none, null, undefined, unknown, unknown item, not set, no item, total, subtotal,
-            driver tip, gst""",
+        "alone": """tip, tips, manual entry, manual item, p p, vat, free sample, commission, misc,
+            miscellaneous, custom item, custom sale, open item, none, null, undefined, unknown,
+            unknown item, not set, no item, total, subtotal, driver tip, gst""",
+        "shared": "manual, post, sample, samples, postage, shipping",
         "qualifier": """and, for, of, on, to, standard, express, expedited, priority, economy, free,
             flat, rate, next, same, day, days, overnight, first, second, class, saturday, tracked,
             ground, local, home, domestic, international, worldwide, europe, extra, additional,
@@ -40,7 +42,8 @@ WORDS: dict[str, dict[Role, str]] = {
             skonto, gutschrift, korrektur, rundung, pfand, spende, kosten, platzhalter,
             porto und verpackung, versand und verpackung""",
         "branded": "versand, versandkosten, rabatt",
-        "alone": "porto, manuell, sonstiges, diverses, keine, keiner, unbekannt, mwst",
+        "alone": "manuell, sonstiges, diverses, keine, keiner, unbekannt, mwst",
+        "shared": "porto",
         "qualifier": """und, fur, per, porto, liefer, verpackung, bearbeitung, zahlung,
             kostenloser, kostenlose, inland, ausland, deutschland, paket, sperrgut, preis, mengen,
             mindermengen, flaschen, einweg, mehrweg, manuelle, versicherter""",
@@ -48,7 +51,8 @@ WORDS: dict[str, dict[Role, str]] = {
     "French": {
         "charge": """frais, livraison, pourboire, emballage cadeau, paquet cadeau, remise,
             reduction, code promo, ajustement, arrondi, remboursement, montant personnalise""",
-        "alone": "manuel, divers, aucun, aucune, inconnu, consigne, tva",
+        "alone": "divers, aucun, aucune, inconnu, consigne, tva",
+        "shared": "manuel",
         "qualifier": """de, d, du, et, a, en, port, envoi, expedition, dossier, gestion, paiement,
             bancaires, emballage, gratuite, offerte, domicile, point, relais, fidelite""",
     },
@@ -56,7 +60,8 @@ WORDS: dict[str, dict[Role, str]] = {
         "charge": """envio, gastos, portes de envio, entrega, flete, recargo, comision, propina,
             envoltorio de regalo, envoltorio para regalo, envoltura de regalo, descuento, cupon,
             ajuste, redondeo, reembolso, donacion""",
-        "alone": "portes, varios, ninguno, ninguna, desconocido, iva",
+        "alone": "varios, ninguno, ninguna, desconocido, iva",
+        "shared": "portes",
         "qualifier": """y, por, contra, coste, costes, costo, cargo, tarifa, estandar, urgente,
             gratis, gratuito, domicilio, servicio, transporte, bancaria, bancarios, nacional""",
     },
@@ -71,7 +76,8 @@ WORDS: dict[str, dict[Role, str]] = {
         "charge": """spedizione, spese, consegna, contrassegno, commissione, commissioni, mancia,
             confezione regalo, pacchetto regalo, sconto, rettifica, arrotondamento, rimborso,
             donazione""",
-        "alone": "manuale, varie, coperto, nessuno, nessuna, sconosciuto",
+        "alone": "varie, coperto, nessuno, nessuna, sconosciuto",
+        "shared": "manuale",
         "qualifier": """di, costi, trasporto, imballo, gestione, bancarie, gratuita, espressa,
             codice""",
     },

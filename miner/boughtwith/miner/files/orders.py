@@ -43,7 +43,7 @@ class Orders:
     attributes: dict[str, pl.Series] = field(default_factory=dict)
     """For each of the `attribute_columns`, every order's first cell that is not empty, as text."""
     suspects: dict[str, Suspicion] = field(default_factory=dict)
-    """With `find_suspects`, the items whose prices or platform say that they are not products."""
+    """The items that seem not to be products. Prices and platforms need `find_suspects`."""
     customers: pl.Series | None = None
     """Each order's customer's id, and null for a guest. None if no order has a customer."""
 
@@ -119,7 +119,7 @@ def read_orders(
     report.add(parts, baskets)
     report.refuse_misreading()
     attributes = dict(zip(chosen.attribute_columns, orders.select(ATTRIBUTES), strict=True))
-    ids, moments, suspects = orders["order"], orders["time"], report.suspects()
+    ids, moments, named = orders["order"], orders["time"], report.names()
     customers = orders["customer"] if orders["customer"].is_not_null().any() else None
-    named = report.names()
+    suspects = report.suspects(named)
     return Orders(baskets, ids, moments, named, str(report), attributes, suspects, customers)

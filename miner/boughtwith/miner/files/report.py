@@ -1,7 +1,7 @@
 """What is added up while files are read: the line that tells the user how, and the items' names."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -166,10 +166,9 @@ class Report:
             if item in self.items or (item in priced and is_non_product(name))
         }
 
-    def suspects(self) -> dict[str, Suspicion]:
-        """The items whose prices or platform say that they are not products."""
-        found = non_products.suspects(self._signs, self.names()) if len(self._signs) else {}
-        return {item: why for item, why in found.items() if item in self.items}
+    def suspects(self, names: Mapping[str, str]) -> dict[str, Suspicion]:
+        """The items whose ids, prices or platform say that they are not products."""
+        return non_products.suspects(self.items, names, self._signs)
 
     def __str__(self) -> str:
         line = (

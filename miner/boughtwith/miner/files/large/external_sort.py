@@ -112,12 +112,12 @@ def sort_on_disk(
         ids = cancelled.unique().sort()
         yield OrdersOnDisk(
             report.orders,
-            report.names(),
+            names := report.names(),
             str(report),
             skus,
             statuses,
             ids,
-            report.suspects(),
+            report.suspects(names),
             any(one.columns.ids_name_customers(one.header) for one in readings),
             report.items,
             by_time,
