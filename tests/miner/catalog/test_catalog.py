@@ -22,6 +22,7 @@ ENTRIES = st.builds(
     hidden=st.sampled_from([False, False, True]),
     ignored=st.sampled_from([False, False, True]),
     pins=st.just(()),
+    never_with=st.just(()) | st.tuples(st.sampled_from(IDS)),
 )
 
 
@@ -128,5 +129,11 @@ def test_step_by_step_updates_give_the_same_as_one_whole_load(steps):
         for item in IDS:
             assert facts(newer, item) == facts(whole, item)
             assert facts(older, item) == before[item]
+            assert set(newer.never_with(item)) == {
+                (owner, other)
+                for owner, entry in whole.entries.items()
+                for other in entry.never_with
+                if {owner, other} & {*whole.family_of(item)}
+            }
             assert facts(newer, item) == before[item] or item in newer.affected_since(older)
         older = newer

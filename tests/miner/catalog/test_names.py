@@ -5,11 +5,11 @@ from boughtwith.miner.catalog.entry import BLANK, Entry
 from boughtwith.miner.catalog.names import is_non_product
 
 CHARGES = """POSTAGE; Next Day Carriage; Shipping & Handling; GIFTWRAP; gift-wrap; Tip; Tip (15%);
-    NONE; N/A; SHIPPING-01; Discount 10%; Student discount; UK postage; PAYPALFEE; 1st class delivery;
+    NONE; N/A; SHIPPING-01; Discount 10%; Acme discount; PAYPALFEE; 1st class delivery;
     Versandkosten DE; Bearbeitungsgebühr; Trinkgeld; Frais d'expédition; Emballage cadeau;
     Gastos de envío; Propina; Taxa de entrega; Frete; Spese di spedizione; Sconto; Verzendkosten;
     Administratiekosten; Fooi; Route Package Protection; Setup fee; Carrier bag charge; GST;
-    Driver tip; Discount 10; Gift wrap £3; Versand und Verpackung"""
+    Driver tip; Discount 10; Gift wrap £3; Versand und Verpackung; UK postage"""
 PRODUCTS = """Coffee mug; Toffee; Postage stamp album; Manual coffee grinder; Wrap red apples; Wrap;
     Christmas gift wrap; Baby carriage; Shipping box; Delivery van; TIP120; Vat 69; Porto Tawny;
     Kleine Fee; Fromage frais; Fraise; Tea service; Post-it; Taxi; Express; Nan; Gift card; Q-tips;

@@ -1,5 +1,6 @@
 """What a merchandiser's controls do to an answer, and what "why not" says of them."""
 
+import cProfile
 import random
 from unittest.mock import patch
 
@@ -57,6 +58,31 @@ def test_never_with_holds_both_ways_for_every_source_and_variant(table, in_line,
     assert not set(shunned) & set(items_of(recommender.answer(request)))
     assert {asked(recommender, request, item).cause for item in shunned} == {"never_with"}
     assert in_line[0] in items_of(recommender.answer(request._replace(items=["other"])))
+
+
+def test_a_cart_costs_the_same_however_many_variants_its_products_have(table, in_line):
+    def calls(count):
+        products = CART[0], in_line[0], in_line[1], "Gift wrap"
+        entries = {f"{one} {n}": Entry(parent=one) for one in products for n in range(count)}
+        entries[CART[0]] = Entry(pins=(Pin("Gift wrap"),), never_with=(f"{in_line[0]} 1",))
+        recommender = with_catalog(table, entries)
+        request = REGULAR._replace(exclude=[in_line[1]], options=Options(fallback="popular"))
+        assert items_of(recommender.answer(request))[0] == "Gift wrap"
+        with cProfile.Profile() as profile:
+            recommender.answer(request)
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(500) == calls(2)
+
+
+@pytest.mark.parametrize("fallback", ["popular", "category"])
+def test_a_variant_that_was_mined_apart_is_barred_with_its_product(table, in_line, fallback):
+    entries = dict.fromkeys([CART[0], in_line[0], "pin"], Entry(category="c", parent="product"))
+    entries["product"] = Entry(pins=(Pin("pin"),))
+    request = Request(CART, 999, options=Options(fallback=fallback))
+    shown = items_of(with_catalog(table, entries).answer(request))
+    assert in_line[1] in shown
+    assert entries.keys().isdisjoint(shown)
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,8 @@ class Catalog:
         self.mined_as: Mapping[str, str | None] = {}
         """Variants to their product, and ignored items to None. Kept as it is until it changes."""
         self.shunned_by: _Referrers = {}
+        self._parted: _Referrers = {}
+        """For a product, the members of its family that are on a side of a `never_with`."""
         self.boosts: Mapping[str, float] = {}
         """A family has one: its product's, else that of its first variant that has one."""
         self.margins: Mapping[str, float] = {}
@@ -128,7 +130,7 @@ class Catalog:
         """None unless that is why it is not shown."""
         if self.why_not_shown(item) != "not_a_product":
             return None
-        doubts = map(self.doubted.get, [*self.lineage(item), *self.family_of(item)])
+        doubts = map(self.doubted.get, [*self.lineage(item), *self.lineage(self.offered_for(item))])
         return next(filter(None, doubts), "name")
 
     def is_confirmed_available(self, item: str) -> bool:
@@ -154,7 +156,7 @@ class Catalog:
     def never_with(self, item: str) -> list[tuple[str, str]]:
         """Each (owner, other) of a `never_with` that has a member of its family on a side."""
         links = []
-        for member in self.family_of(item):
+        for member in self._parted.get(self.product_of(item), ()):
             links += [(member, other) for other in self.entries.get(member, BLANK).never_with]
             links += [(owner, member) for owner in self.shunned_by.get(member, ())]
         return links
@@ -189,7 +191,7 @@ class Catalog:
         parted = self._relinked(self.shunned_by, changes, lambda entry: entry.never_with)
         newer.shunned_by = _with_filled(self.shunned_by, parted, ())
         due = newer._follow_dates(changes, since=self.now)
-        newer._work_out([*changes, *regrouped, *due])
+        newer._work_out([*changes, *regrouped, *parted, *due])
         return newer
 
     def _relinked(
@@ -245,6 +247,14 @@ class Catalog:
         self.doubted = _patched(self.doubted, affected, found.doubts)
         self.boosts = _patched(self.boosts, affected, found.boosts)
         self.margins = _patched(self.margins, affected, found.margins)
+        self._parted = _patched(self._parted, affected, self._parted_among(affected))
+
+    def _parted_among(self, members: set[str]) -> _Referrers:
+        found: defaultdict[str, list[str]] = defaultdict(list)
+        for member in members if self.shunned_by else ():
+            if member in self.shunned_by or self.entries.get(member, BLANK).never_with:
+                found[self.product_of(member)].append(member)
+        return {product: tuple(sorted(its)) for product, its in found.items()}
 
     def lineage(self, item: str | None) -> Iterator[str]:
         """The item, its parent and so on, each once."""

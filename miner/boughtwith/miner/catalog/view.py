@@ -35,6 +35,7 @@ class CatalogView:
     """NaN where it is unknown."""
     confirmed: Bools = field(default_factory=lambda: np.empty(0, np.bool_))
     """The catalogue says outright that it is available."""
+    is_variant: Bools = field(default_factory=lambda: np.empty(0, np.bool_))
     categories: dict[str, int] = field(default_factory=dict)
     """Each category's group."""
     with_pins: frozenset[str] = frozenset()
@@ -77,18 +78,21 @@ class CatalogView:
         """Variants stay too: until the next re-mine, the rules may know only them."""
         return items + list(map(self.catalog.product_of, items)) if self.catalog.mined_as else items
 
-    def with_families(self, items: list[str]) -> list[str]:
-        """Each item's product and all its variants, which older rules may still know."""
-        if not self.catalog.mined_as:
-            return items
-        products = set(map(self.catalog.product_of, items))
-        return [member for product in products for member in self.catalog.family_of(product)]
+    def products_of(self, items: list[str]) -> list[str]:
+        return list(map(self.catalog.product_of, items)) if self.catalog.mined_as else items
+
+    def variants_among(self, marked: Bools) -> dict[str, list[int]]:
+        """For each product, the codes of its marked variants."""
+        found: dict[str, list[int]] = {}
+        for code in np.flatnonzero(marked & self.is_variant).tolist():
+            found.setdefault(self.catalog.product_of(self.vocabulary.ids[code]), []).append(code)
+        return found
 
     def never_with(self, items: list[str]) -> list[str]:
-        """The whole families on both sides of the items' `never_with` links."""
+        """The products on both sides of the items' `never_with` links."""
         products = set(map(self.catalog.product_of, items))
         links = (link for product in products for link in self.catalog.never_with(product))
-        return self.with_families([side for link in links for side in link])
+        return self.products_of([side for link in links for side in link])
 
     @classmethod
     def _afresh(cls, vocabulary: Vocabulary, catalog: Catalog, items: set[str]) -> "CatalogView":
@@ -107,6 +111,7 @@ class CatalogView:
             boosts=np.append(self.boosts, 1)[ours],
             margins=np.append(self.margins, np.nan)[ours],
             confirmed=np.append(self.confirmed, False)[ours],
+            is_variant=np.append(self.is_variant, False)[ours],
             categories=self.categories.copy(),
             with_pins=self.with_pins.difference(items).union(pinning),
         )
@@ -118,6 +123,7 @@ class CatalogView:
                 view.boosts[code] = catalog.boosts.get(item, 1)
                 view.margins[code] = catalog.margins.get(item, np.nan)
                 view.confirmed[code] = catalog.is_confirmed_available(item)
+                view.is_variant[code] = catalog.product_of(item) != item
         return view
 
 

@@ -26,14 +26,14 @@ NEVER_WITH = Verdict("never_with", "You have said never to suggest it with an it
 
 ID_FILTERS: dict[Verdict, Callable[[CatalogView, Request], list[str]]] = {
     Verdict("in_cart", "It is in the cart, or a variant of it is."): (
-        lambda view, request: view.with_families(request.items)
+        lambda view, request: view.products_of(request.items)
     ),
     Verdict("excluded", "The request excludes it."): (
-        lambda view, request: view.with_families(request.exclude)
+        lambda view, request: view.products_of(request.exclude)
     ),
     NEVER_WITH: lambda view, request: view.never_with(request.items),
 }
-"""Each gives the ids that it bars."""
+"""Each gives the products that it bars, and with them their variants."""
 
 
 def _unwanted_categories(view: CatalogView, options: Options) -> Int64s:

@@ -83,6 +83,8 @@ class Recommender:
         """The code of each item that is held back because it has stopped selling."""
         self._groups = self.view.groups.copy()
         self._groups[list(self.stopped.values())] = STOPPED
+        self._mined_variants = self.view.variants_among(totals.item_counts > 0)
+        """The rules know variants only until the first re-mine after these got their parent."""
         self._leaders: dict[int, list[str]] = {}
         self._antecedents = Memo(partial(antecedent_ids, table), _REMEMBERED_ROWS)
         rules = (
@@ -129,7 +131,7 @@ class Recommender:
         pins: list[Extra] = []
         if view.with_pins and (first := next(pinned := self.pinned(request), None)):
             pins = self._take(chain([first], pinned), room, barred, quotas := quotas.copy())
-            barred += view.with_families([pin.item for pin in pins])
+            barred += view.products_of([pin.item for pin in pins])
             room -= len(pins)
         if view.categories and (own_groups := cart_categories(view, request)):
             quotas = quotas.copy()
@@ -139,7 +141,7 @@ class Recommender:
         own: Sequence[Extra] = ()
         if request.history and self.regulars:
             history = self.regulars.coded(request.history)
-            barred += view.with_families(self.regulars.one_offs_in(history))
+            barred += view.products_of(self.regulars.one_offs_in(history))
             customer = *history, self.regulars.habits(options), self.boosts
             lines = self._pick(cart, room, barred, criteria, quotas, customer)
             own = tuple(Extra(self._ids[line[0]], "history") for line in lines if line[1] == NO_ROW)
@@ -222,6 +224,8 @@ class Recommender:
         codes, code_of = self.known(cart), self._codes
         cart_size = len(codes)
         codes += [code_of[item] for item in barred if item in code_of]
+        if variants := self._mined_variants:
+            codes += [code for product in set(barred) for code in variants.get(product, ())]
         lines: list[list[int]] = pick_rules(
             *(self._unboosted if customer else self._boosted),
             criteria,
@@ -239,12 +243,15 @@ class Recommender:
     ) -> list[Extra]:
         """The first that are not barred and whose group has a place. Uses up `quotas`."""
         taken: list[Extra] = []
-        skipped = set(barred)
+        skipped, products = set(barred), set(barred)
         for extra in offered:
             if len(taken) == room:
                 break
             group = self.view.group_of(extra.item, pinned=extra.source == "pin")
-            if extra.item not in skipped and quotas[group] > 0:
+            is_barred = (
+                extra.item in skipped or self.view.catalog.product_of(extra.item) in products
+            )
+            if not is_barred and quotas[group] > 0:
                 quotas[group] -= 1
                 skipped.add(extra.item)
                 taken.append(extra)

@@ -22,6 +22,6 @@ def doubts_about_pin(recommender: Recommender, item: str, pin: str) -> list[str]
         doubts.append(f"{unseen} {state_of(catalog, pin).detail}")
     elif catalog.product_of(pin) == catalog.product_of(item):
         doubts.append(f"{unseen} It is the same product as {label(catalog, item)}.")
-    elif pin in view.never_with([item]):
+    elif catalog.product_of(pin) in view.never_with([item]):
         doubts.append(f"{unseen} You have said never to suggest it with {label(catalog, item)}.")
     return doubts
