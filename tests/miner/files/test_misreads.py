@@ -129,6 +129,8 @@ def test_commas_in_names_are_no_lists_once_any_order_holds_two_items(read):
     [
         ("@ITEM=1=tea\n1 2 -1 3 -1 -2\n<0> 1 -1 <1> 2 3 -1 -2\n", ["12", "3", "1", "23"]),
         ("1 -1 2 -1 -2\n3 -1 1 -1 2 -1 -2\n", ["12", "123"]),
+        ("a\tb\t-1\tc\t-1\t-2\n-2\nb\t-1\t-2\n", ["ab", "c", "b"]),
+        ("1[2] 2[3] -1 3[1] -1 -2 SUtility:6\n2[1] -1 -2 SUtility:1\n", ["12", "3", "2"]),
         ("1 2:7:3 4\n2 3 4:9:1 6 2\n", ["12", "234"]),
         ("1 2 -1\n3 -1\n1 3 4 -1\n", ["12", "3", "134"]),
         ("a,b,-1,-1\nb,-1,-1,-1\na,b,c,d\n", ["ab", "b", "abcd"]),
@@ -136,6 +138,8 @@ def test_commas_in_names_are_no_lists_once_any_order_holds_two_items(read):
         ("a,b,_,_\nb,_,_,_\na,b,c,d\nc,a,_,_\n", ["ab", "b", "abcd", "ac"]),
         ("a,z,z\nb,z,z\nz,a,b\nc,z,z\n", ["az", "bz", "abz", "cz"]),
         ('order,items\n5,"a - 2, b - 1"\n7,"a - 1, c - 0"\n', ["ab", "a"]),
+        ('order,items\n5,"a - 2, b - 2"\n7,"a - 3, c - 2"\n', ["ab", "ac"]),
+        ('order,items\n5,"a - 4, b - 1, c - 3"\n7,"a - 2, c - 5"\n', ["abc", "ac"]),
         ('order,items\n5,"2 - a, 1 - b"\n7,1 - a\n', ["ab", "a"]),
         ('order,items\n5,"a - 8, b - 1"\n7,"a - 6, b - 8"\n', ["a - 8b - 1", "a - 6b - 8"]),
     ],

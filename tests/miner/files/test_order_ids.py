@@ -140,6 +140,12 @@ def test_an_id_of_two_customers_is_split_without_naming_them(read, options):
     assert not any(name in order for order in orders for name in ("c7", "c8", "c9"))
 
 
+@pytest.mark.parametrize("column", ["customer_id", "Customer Name", "email"])
+def test_a_single_id_of_two_customers_stops_the_reading(read, column):
+    with pytest.raises(InputError, match="1 of 3 order ids"):
+        read(till(f"receipt,{column}", ["1,Ann", "2,Bo", "3,Ann", "1,Cy"]))
+
+
 def test_a_guest_or_another_spelling_is_no_second_customer(read):
     text = till("receipt,customer_id", ["1,7", "2,8", "1,7.0", "2,guest"])
     assert read(text) == {"1": ["a", "b", "d"], "2": ["b", "c", "e"]}

@@ -120,6 +120,9 @@ def test_controls_have_columns_and_dates_switch_them_on(tmp_path):
     [
         ("tea,Tea,2\ncup,Cup,3\nTotal,,5\n", ["tea", "cup"]),
         ("tea,Tea,2\nZwischensumme:,,2 €\ncup,Cup,3\nGrand Total,2,5\n", ["tea", "cup"]),
+        ("tea,Tea,2\ncup,Cup,3\nTOTAL,2 products,5 kr\n", ["tea", "cup"]),
+        ("tea,Tea,2\ncup,Cup,3\nTotal (2 items),-,=SUM(C2:C3)\n", ["tea", "cup"]),
+        ("Total,,#REF!\ntea,Tea,2\ncup,Cup,3\n", ["tea", "cup"]),
         ("tea,Tea,2\nTotal,Toothpaste,3\n", ["tea", "Total"]),
         ("tea,,2\nTotal,,3\ncup,,4\n", ["tea", "Total", "cup"]),
     ],

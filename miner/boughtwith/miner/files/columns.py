@@ -211,7 +211,7 @@ def assign(header: Sequence[str], options: FileOptions) -> Columns:
         reversal=None if options.status_column else first(usual.REVERSAL),
         event=None if event == item else event,
         stores=tuple(at for at in find_all(header, usual.STORE) if at != item),
-        buyer=first([name for name in usual.CUSTOMER if not name.startswith("user")]),
+        buyer=first(usual.BUYER),
     )
 
 

@@ -145,6 +145,11 @@ CUSTOMER_ID = [
     *_CUSTOMERS,
 ]
 CUSTOMER = [*CUSTOMER_ID, *_names("customer member user client kunde cliente klant")]
+BUYER = [
+    *(name for name in CUSTOMER if not name.startswith("user")),  # who may be the cashier
+    *_joined("customer buyer client", "name email"),
+    "email",
+]
 MONEY = _names("total ordertotal price unitprice amount revenue")
 PRICE = [
     *_names("unitprice lineitemprice itemprice productprice priceeach price itemcost"),

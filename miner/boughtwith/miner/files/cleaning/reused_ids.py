@@ -152,7 +152,7 @@ def _judged(groups: pl.DataFrame, parts: Sequence[Purchases]) -> Reuse:
     )
     ids = visits.group_by("order").agg(
         is_reused=in_stores | on_days | _files_disagree(),
-        sure=(in_stores & ~_BUYER.any()) | (on_days & is_long.fill_null(False)),
+        sure=in_stores | (on_days & is_long.fill_null(False)),
         may_be_one=_START.n_unique() == 1,
         by_date=on_days & ~in_stores & ~_HAS_CLOCK.any(),
     )

@@ -30,7 +30,7 @@ _DASHED_COUNTS = [
     rf"(?P<item>.+?)\s+[-\u2013]\s+{_NUMBER}",
     rf"{_NUMBER}\s+[-\u2013]\s+(?P<item>.+)",
 ]
-"""Sizes are written so too, but are not mostly 1 or 2."""
+"""Sizes are written so too, but are seldom 1 or 2."""
 _OTHER_COUNTS = [
     rf"{_NUMBER}\s*[xX*](?P<item>\s.+|[^\W\d]{{3}}.*)",
     rf"(?P<item>.+?)(?:\s+[xX]|\s*\*)\s*{_NUMBER}",
@@ -223,11 +223,12 @@ def _count_pattern(items: list[str], patterns: list[str]) -> str | None:
         if sum(bool(re.match(r"(x )?\d\d? ", name)) for name in names) > len(names) / 2:
             continue  # sizes, as in `2 x 4 timber`
         counts = [float(match["quantity"]) for match in found]
-        if pattern in _DASHED_COUNTS and sum(count <= 2 for count in counts) <= len(counts) / 2:
-            continue
-        has_one = 1 in counts
-        is_sure = pattern in _SURE_COUNTS
-        if len(found) >= 0.9 * len(items) and len(names) > 1 and (is_sure or has_one):
+        is_sure, is_likely = pattern in _SURE_COUNTS, 1 in counts
+        if pattern in _DASHED_COUNTS:
+            small = sum(count <= 2 for count in counts)
+            if not (is_likely := small > len(counts) / (4 if is_likely else 2)):
+                continue
+        if len(found) >= 0.9 * len(items) and len(names) > 1 and (is_sure or is_likely):
             return pattern
         if len(names & distinct) > max(len(names) / 2, 0 if is_sure else 1):
             return pattern

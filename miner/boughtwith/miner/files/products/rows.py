@@ -17,11 +17,12 @@ from boughtwith.miner.files.formats.json import is_json, parse_line, without_typ
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.options import FileOptions
 from boughtwith.miner.files.products.columns import knows
-from boughtwith.miner.files.values import TOTALS
+from boughtwith.miner.files.values import CELL_ERROR, TOTALS
 
 MOST_ROWS = 4_000_000
 """Twice the items of a catalogue, since exports have further rows for pictures."""
-_SUM = re.compile(r"(\W|[A-Z]{3})*\d[\d\W]*([A-Z]{3})?")
+_SUM = re.compile(rf"(\W|[A-Z]{{3}})*\d[\d\W]*[^\W\d]*\.?|\W+|=.*|{CELL_ERROR}")
+"""An amount with any unit, a dash, a formula or its error."""
 
 
 class Row(NamedTuple):
@@ -100,16 +101,18 @@ def _table_rows(source: Source, table: Grid) -> Iterator[Row]:
     # Files joined end to end repeat the header.
     filled = [row for row in trimmed if any(row.cells) and row.cells != header]
     for at, row in enumerate(filled):
-        is_sum = at > 0 and _holds_sums(row, filled[at - 1], is_last=at == len(filled) - 1)
+        beside = filled[at - 1 if at else min(1, len(filled) - 1)]
+        is_sum = _holds_sums(row, beside, is_last=0 < at == len(filled) - 1)
         yield row._replace(cells=("",) * len(header)) if is_sum else row
 
 
-def _holds_sums(row: Row, above: Row, *, is_last: bool) -> bool:
+def _holds_sums(row: Row, beside: Row, *, is_last: bool) -> bool:
     """A product may be called Total too. It has words in other cells, or is like its neighbours."""
     caption, *others = filter(None, row.cells)
+    caption = caption.partition(":")[0].partition("(")[0]  # as in "Total (12 items)"
     if not (re.match(TOTALS, caption) and all(map(_SUM.fullmatch, others))):
         return False
     lacks_cells = any(
-        theirs and not own for own, theirs in zip(row.cells, above.cells, strict=True)
+        theirs and not own for own, theirs in zip(row.cells, beside.cells, strict=True)
     )
     return lacks_cells or (is_last and bool(others))
