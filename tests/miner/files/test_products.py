@@ -133,6 +133,11 @@ def test_a_row_of_sums_is_no_item_but_a_product_may_be_called_total(read, rows, 
     assert ("without an item" in found.report) == ("Total" not in items)
 
 
+@pytest.mark.parametrize(("last", "items"), [("1.2E+03,,Total", ["1"]), ("3,Total,2", ["1", "2"])])
+def test_the_caption_of_sums_stands_where_the_id_would(read, last, items):
+    assert [one["item"] for one in read(f"price,name,sku\n2,Tea,1\n{last}\n").updates] == items
+
+
 def test_a_spreadsheets_error_is_no_price_of_zero(read):
     found = read("sku,price\ntea,#DIV/0!\ncup,2\n")
     assert [one["price"] for one in found.updates] == [None, 2]

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from boughtwith.miner.errors import InputError
-from boughtwith.miner.files.columns import find, listing, named, plain
+from boughtwith.miner.files.columns import find, find_all, listing, named, plain
 from boughtwith.miner.files.exports.profiles import ESCAPED
 from boughtwith.miner.files.usual_names import BARE_NAME, ITEM, NAME
 from boughtwith.miner.files.values import is_purchase
@@ -144,6 +144,10 @@ def assign(header: Sequence[str], item_column: str | None) -> dict[int, str]:
         if (pins or role not in ("from", "until")) and (at := find(others, spellings)) is not None
     }
     return {item: "item"} | found | pins
+
+
+def usual_item(header: Sequence[str]) -> int | None:
+    return next(iter(find_all(header, _ITEM)), None)
 
 
 def is_merchandisers(column: str) -> bool:

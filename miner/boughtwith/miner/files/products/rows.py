@@ -16,12 +16,12 @@ from boughtwith.miner.files.formats.csv_rows import TOO_LONG, cell_reader, check
 from boughtwith.miner.files.formats.json import is_json, parse_line, without_type_wrappers
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.options import FileOptions
-from boughtwith.miner.files.products.columns import knows
+from boughtwith.miner.files.products.columns import knows, usual_item
 from boughtwith.miner.files.values import CELL_ERROR, TOTALS
 
 MOST_ROWS = 4_000_000
 """Twice the items of a catalogue, since exports have further rows for pictures."""
-_SUM = re.compile(rf"(\W|[A-Z]{{3}})*\d[\d\W]*[^\W\d]*\.?|\W+|=.*|{CELL_ERROR}")
+_SUM = re.compile(rf"(\W|[A-Z]{{3}})*\d[\d\W]*(E\+\d+)?[^\W\d]*\.?|\W+|=.*|{CELL_ERROR}")
 """An amount with any unit, a dash, a formula or its error."""
 
 
@@ -100,15 +100,16 @@ def _table_rows(source: Source, table: Grid) -> Iterator[Row]:
     )
     # Files joined end to end repeat the header.
     filled = [row for row in trimmed if any(row.cells) and row.cells != header]
+    item = usual_item(header) or 0
     for at, row in enumerate(filled):
         beside = filled[at - 1 if at else min(1, len(filled) - 1)]
-        is_sum = _holds_sums(row, beside, is_last=0 < at == len(filled) - 1)
+        is_sum = _holds_sums(row, beside, item, is_last=0 < at == len(filled) - 1)
         yield row._replace(cells=("",) * len(header)) if is_sum else row
 
 
-def _holds_sums(row: Row, beside: Row, *, is_last: bool) -> bool:
+def _holds_sums(row: Row, beside: Row, item: int, *, is_last: bool) -> bool:
     """A product may be called Total too. It has words in other cells, or is like its neighbours."""
-    caption, *others = filter(None, row.cells)
+    caption, *others = filter(None, (row.cells[item], *row.cells[:item], *row.cells[item + 1 :]))
     caption = caption.partition(":")[0].partition("(")[0]  # as in "Total (12 items)"
     if not (re.match(TOTALS, caption) and all(map(_SUM.fullmatch, others))):
         return False
