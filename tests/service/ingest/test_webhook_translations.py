@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 from boughtwith.miner.files import FileOptions
 from boughtwith.miner.files.large.external_sort import sort_on_disk
 from boughtwith.miner.files.values import clean_item_ids
+from boughtwith.service.domain.orders import pack
 from boughtwith.service.ingest.batches import parse_webhook
 from boughtwith.service.ingest.webhooks import segment, shopify, woocommerce
 from boughtwith.service.ingest.webhooks.common import item_of
+from boughtwith.service.store.chunks import Chunk
 from tests.service.pipeline import Pipeline, traffic_at
 from tests.service.platforms import (
     START,
@@ -321,6 +323,32 @@ def test_a_segment_shoppers_second_cart_is_never_abandoned_and_still_goes(is_ord
     progress = pipeline.progress
     assert (progress.open_carts, progress.abandoned_carts) == (0, 0 if is_ordered else 1)
     assert (pipeline.carts, pipeline.reasons) == ([], [])
+
+
+@pytest.mark.parametrize("at", [1, WEEKS])
+def test_a_segment_order_keeps_its_time_whenever_its_updates_arrive(at):
+    events = [
+        from_segment("Order Completed", 1, order_id="o", products=lines("ab")),
+        from_segment("Order Updated", at, order_id="o", products=lines("acd")),
+        from_segment("Order Updated", at + 1, order_id="o", products=lines("ad")),
+    ]
+    for order in permutations(events):
+        pipeline = played(*order)
+        assert (pipeline.baskets, pipeline.window.times().tolist()) == (["ad"], [START + 1])
+
+
+def test_a_segment_update_is_the_same_row_once_its_chunk_is_rewritten():
+    updates = [
+        from_segment("Order Updated", at, order_id="o", products=lines(items))
+        for at, items in ((WEEKS, "ac"), (WEEKS - 1, "ad"))
+    ]
+    completed = from_segment("Order Completed", order_id="o", products=lines("ab"))
+    pipeline = played(completed, updates[0])
+    window = pipeline.window
+    window.add([Chunk(0, 9, pack(window.rows))])
+    pipeline.send(updates[1])
+    assert (pipeline.baskets, window.times().tolist()) == (["ac"], [START])
+    assert window.rows["entry"].to_list() == [9, 9]
 
 
 def test_a_segment_update_restores_no_cancelled_order():

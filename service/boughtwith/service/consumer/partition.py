@@ -233,6 +233,8 @@ class Partition:
             pass  # The order needs nothing from its cart.
         clock = clock_of(updated or event.get("time"), received)
         row = orders.listed(order_of(event), time, items, updated, bool(order_id), clock, customer)
+        if updated == 0:
+            row = row._replace(source=orders.EDITED, updated=time)
         is_late = received > max(time, row.updated) + CLOCKS_AGREE_SECONDS
         return self._rows.append(row._replace(as_of=received) if is_late else row)
 

@@ -123,6 +123,7 @@ class Checkout(_OrderEvent):
 
     type: Literal["checkout"]
     items: NotRequired[_Entries | None]
+    # 0 marks a mere edit, whose `time` is not the order's: see `orders.EDITED`.
     updated_at: NotRequired[Time | None]
     customer_id: NotRequired[CustomerId]
     # What only the results need must never cost an order. They warn of totals that are missing.

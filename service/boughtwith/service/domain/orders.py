@@ -17,6 +17,8 @@ ABANDONED: Final = 0
 FROM_CART: Final = 1
 LISTED: Final = 2
 CANCELLED: Final = 3
+EDITED: Final = 4
+"""Such a row changes an order's items, and says nothing of its age or of whether it stands."""
 
 # Whose clock timed a row: ours on receipt, the sender's, or a sender's that is ahead of ours.
 RECEIPT: Final = 0
@@ -39,6 +41,9 @@ SCHEMA = pl.Schema(
         "as_of": pl.Float64(),
     }
 )
+
+OWN_TIME = pl.when(source=EDITED).then("updated").otherwise("time").alias("time")
+"""A row's `time` as the consumer wrote it. Merging gives an edit that of its order."""
 
 
 class OrderRow(NamedTuple):

@@ -74,7 +74,7 @@ def pack(rows: pl.DataFrame, receipts: Sequence[Receipt], *, is_recording: bool)
     source = rows["source"]
     is_wanted = (source != orders.ABANDONED) & (rows["import_id"] == LIVE)
     if not (is_recording or receipts):
-        is_wanted &= source != orders.LISTED
+        is_wanted &= ~source.is_in([orders.LISTED, orders.EDITED])
     if not (receipts or is_wanted.any()):
         return None
     rows, paid = rows.filter(is_wanted), orders.frame_of(receipts, RECEIPTS)

@@ -21,8 +21,7 @@ _VERSION = pl.max_horizontal(_UPDATED, _TIME)
 _IS_FILLED = pl.col("size") > 0
 _IS_CANCELLATION = pl.col("source") == orders.CANCELLED
 _IMPORT, _AS_OF = pl.col("import_id"), pl.col("as_of")
-_ONLY_EDITS = (_IMPORT == LIVE) & (_UPDATED == 0)
-"""Such a row changes an order's items, and says nothing of whether the order stands."""
+_IS_EDIT = pl.col("source") == orders.EDITED
 _SALE = ["order", "sale"]
 _RANK = ["time", "updated", "import_id", "source", "revision", "size", "clock", "digest"]
 # Equal rows go to the newest chunk, so that every re-miner agrees which copy is spare.
@@ -36,6 +35,7 @@ def resolve(rows: pl.DataFrame, customer: pl.Expr, final_until: int) -> pl.DataF
     export may lack the customer that its webhook gave. Imports after `final_until` can be undone.
     So their rows stay, with those that would count without them, and all of these are `held`.
     """
+    rows = rows.with_columns(orders.OWN_TIME)
     repeated = rows["order"].is_duplicated()
     single = {"current": _IS_FILLED, "buyer": customer, "held": pl.lit(False)}
     if not repeated.any():
@@ -71,9 +71,12 @@ def _needed(contested: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
     )
     ranked = standing.filter(~_IS_CANCELLATION)
     baskets = _latest_baskets(ranked)
-    placed = baskets.filter(_IS_FILLED).sort(_ONLY_EDITS, maintain_order=True)
+    placed = baskets.filter(_IS_FILLED).sort(_IS_EDIT, maintain_order=True)
     placed = placed.filter(pl.struct(_SALE).is_first_distinct())
     cancelled = _cancelled_sales(placed, cancellations)
+    if baskets.select(_IS_EDIT.any()).item():
+        baskets = baskets.join(placed.select(*_SALE, age=_TIME), _SALE, how="left")
+        baskets = baskets.with_columns(time=pl.when(_IS_EDIT).then("age").otherwise(_TIME))
     # A cancelled basket stays, so that later rows meet what they would have met in one merge.
     baskets = baskets.join(cancelled, _SALE, how="left").with_columns(
         current=pl.col("current") & pl.col("cancelled").is_null()
@@ -131,12 +134,12 @@ def _latest_baskets(ranked: pl.DataFrame) -> pl.DataFrame:
     """An earlier row stays until a listed one follows, since one from a cart may be withdrawn.
 
     A live row outlasts an imported one, which an import of an older file may yet replace. It also
-    outlasts a mere edit, since it may have restored the order.
+    outlasts a mere edit, since it dates the order and may have restored it.
     """
-    is_listed = (pl.col("source") == orders.LISTED).cast(pl.Int32)
-    alike: list[str | pl.Expr] = [*_SALE, "import_id", _ONLY_EDITS.alias("only_edits")]
+    is_listed = ((pl.col("source") == orders.LISTED) | _IS_EDIT).cast(pl.Int32)
+    alike: list[str | pl.Expr] = [*_SALE, "import_id", _IS_EDIT]
     return (
-        ranked.filter(pl.struct("order", "time", "updated", "import_id").is_first_distinct())
+        ranked.filter(pl.struct("order", _TIME, _UPDATED, _IMPORT, _IS_EDIT).is_first_distinct())
         .with_columns(sale=pl.when(_HAS_ID).then(math.inf).otherwise(_TIME))
         .filter(is_listed.cum_sum().over(alike) == is_listed)
         .with_columns(current=_IS_FILLED & pl.struct(*_SALE, _IS_FILLED).is_first_distinct())
@@ -156,12 +159,11 @@ def _cancelled_sales(baskets: pl.DataFrame, cancellations: pl.DataFrame) -> pl.D
     ]
 
     clock = pl.col("clock")
-    is_edit = (clock == orders.SENDERS) & (_UPDATED > _TIME)
-    are_comparable = is_edit | ((clock != orders.RECEIPT) & (clock <= pl.col("at_clock")))
+    is_later = (clock == orders.SENDERS) & (_UPDATED > _TIME)
+    are_comparable = is_later | ((clock != orders.RECEIPT) & (clock <= pl.col("at_clock")))
     skew = pl.when(are_comparable).then(0).otherwise(_CLOCK_SKEW)
-    not_restored = (
-        pl.concat(for_orders).join(with_id, "order").filter(pl.col("at") + skew >= _UPDATED)
-    )
+    restores = ~_IS_EDIT & (pl.col("at") + skew < _UPDATED)
+    not_restored = pl.concat(for_orders).join(with_id, "order").filter(~restores)
     sales = pl.concat([not_restored.select(_SALE), for_carts.select(_SALE)])
     return sales.unique().with_columns(cancelled=True)
 

@@ -211,7 +211,7 @@ class Window:
             items.cast(pl.List(pl.Categorical(self._categories))),
             self._remembered,
             size=items.list.len(),
-            digest=pl.struct("order", "time", items.hash()).hash(),
+            digest=pl.struct("order", orders.OWN_TIME, items.hash()).hash(),
         )
 
 

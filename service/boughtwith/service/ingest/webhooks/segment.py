@@ -126,7 +126,7 @@ def translate(payload: Any, item_id: ItemId, secret: bytes = b"") -> Draft | Non
     if track.user_id != track.anonymous_id:  # some sites fill both for a guest
         event.update(customer_field(track.user_id))
     if verb == "updated":  # by now, the cart may hold the shopper's next purchase
-        # Its `time` makes it the latest version, and its `updated_at` undoes no cancellation.
+        # With this `updated_at`, it neither dates the order nor undoes a cancellation.
         edit = event | {"cart_id": None, "updated_at": 0}
         return edit if properties.order_id and items else None
     # What was added before signing in is in a cart of its own, which the order closes too.
