@@ -26,5 +26,5 @@ def stock(store, baskets):
         rows = lines.group_by("order", maintain_order=True).agg("items")
         rows = rows.with_columns(time=times[numbers], source=orders.LISTED, revision=0)
         rows = rows.with_columns(updated="time", has_id=True, clock=orders.SENDERS, customer=0)
-        rows = rows.with_columns(import_id=0, as_of=0.0)
+        rows = rows.with_columns(import_id=0, as_of=0.0, unique_id=0, placed=0)
         partition.write(Progress(), Changes(chunk=orders.pack(rows)))

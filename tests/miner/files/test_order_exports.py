@@ -19,7 +19,9 @@ def read(tmp_path):
         (tmp_path / "orders").write_text(text)
         with sort_on_disk([tmp_path / "orders"], FileOptions(**options)) as found:
             rows = [row for f in found.frames() for row in f["order_id", "time", "items"].rows()]
-            return {order: (time, items) for order, time, items in rows}, list(found.cancelled)
+            return {order: (time, items) for order, time, items in rows}, list(
+                found.cancelled["order_id"]
+            )
 
     return read
 

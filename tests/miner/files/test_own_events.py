@@ -55,7 +55,7 @@ def test_an_order_is_its_latest_version_unless_it_stays_cancelled(read, tmp_path
     assert read(events) == {"edited": ["fig"], "back": ["oil"]}
     (path := tmp_path / "one").write_text(json.dumps(events[0]))
     with sort_on_disk([path], FileOptions()) as orders:
-        assert orders.cancelled.to_list() == ["gone"]
+        assert orders.cancelled["order_id"].to_list() == ["gone"]
 
 
 def test_a_line_that_is_no_event_is_named(read):

@@ -22,3 +22,14 @@ def test_a_dry_run_counts_each_outcome_and_stores_nothing(shop):
     assert (shop.baskets(), shop.catalog(), shop.imports()) == (before, {}, [])
     shop.load(file)
     assert "0 new, 0 changed, 4 the same" in shop.load(file, "--dry-run")
+
+
+def test_a_dry_run_tells_apart_shopify_orders_with_one_name(shop):
+    def load(rows, *options):
+        (path := shop.folder / "export.csv").write_text(f"Name,Id,Created at,Lineitem name\n{rows}")
+        return shop.run("import", str(path), *options)
+
+    old, new = "#1,9,2021-01-01 10:00:00 +0000,Jam\n", "#1,7,2024-01-01 10:00:00 +0000,Tea\n"
+    load(old)
+    assert "1 new, 0 changed, 0 the same" in load(new, "--dry-run")
+    assert "1 new, 0 changed, 1 the same" in load(old + new, "--dry-run")

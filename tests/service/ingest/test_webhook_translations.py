@@ -128,7 +128,9 @@ def assert_file_agrees(path, orders, drafts, **options):
         sales = {order: items for frame in found.frames() for order, _, items in frame.rows()}
     events = list(filter(None, drafts))
     assert sales == {one["order_id"]: sorted(one["items"]) for one in events if "items" in one}
-    assert list(found.cancelled) == sorted(one["order_id"] for one in events if "items" not in one)
+    assert list(found.cancelled["order_id"]) == sorted(
+        one["order_id"] for one in events if "items" not in one
+    )
     assert sales
 
 

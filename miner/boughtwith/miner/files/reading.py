@@ -28,6 +28,7 @@ class Reading:
 
     If the file has them, also `customer`, `store` or else `buyer`, `updated` (when the order last
     changed) and `event`, or `skipped` for a row that is known to be no purchase.
+    A platform's `unique_id` is a number, which tells apart orders that share a name.
     With `find_suspects`, also `price`, and `marked` if a platform says that it is no product.
     Without `order`, each row of the file is an order, and its lines follow one another.
     `written_time` stands for a `time` that is only checked, and `place` is for `made_up_ids`.

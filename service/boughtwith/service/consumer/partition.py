@@ -194,7 +194,8 @@ class Partition:
             return self.progress.watermark
         if action == CANCEL:
             clock = clock_of(event.get("time"), received)
-            self._rows.append(orders.cancellation(order_of(event), time, bool(subject), clock))
+            row = orders.cancellation(order_of(event), time, bool(subject), clock)
+            self._rows.append(orders.identified(row, event))
             return self.progress.watermark
         if event.get("time") is None or event_id.startswith(UNTIMED):
             action = CHECK_OUT_UNTIMED
@@ -233,6 +234,7 @@ class Partition:
             pass  # The order needs nothing from its cart.
         clock = clock_of(updated or event.get("time"), received)
         row = orders.listed(order_of(event), time, items, updated, bool(order_id), clock, customer)
+        row = orders.identified(row, event)
         if updated == 0:
             row = row._replace(source=orders.EDITED, updated=time)
         is_late = received > max(time, row.updated) + CLOCKS_AGREE_SECONDS

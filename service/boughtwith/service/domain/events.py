@@ -82,6 +82,9 @@ _Amounts = Annotated[
 Event = Mapping[str, Any]
 
 
+_Seconds = Annotated[float, Field(ge=0, lt=2**32)]
+
+
 class _Event(TypedDict):
     id: NotRequired[Key | None]
     time: NotRequired[Time | None]
@@ -115,7 +118,9 @@ class _OrderEvent(_Event):
     order_id: NotRequired[Key | None]
     cart_id: NotRequired[Key | None]
     _import: NotRequired[ImportId]
-    _as_of: NotRequired[Annotated[float, Field(ge=0, lt=2**32)]]
+    _as_of: NotRequired[_Seconds]
+    # A platform's own id, which tells apart orders that share an `order_id`.
+    _unique_id: NotRequired[OnErrorOmit[Annotated[int, Field(gt=0, lt=2**63)]]]
 
 
 class Checkout(_OrderEvent):
@@ -138,6 +143,8 @@ class OrderCancelled(_OrderEvent):
     """Removes the order, until a later checkout restores it."""
 
     type: Literal["order_cancelled"]
+    # The order's `time`, by which it is found if it was stored without a `_unique_id`.
+    _placed: NotRequired[OnErrorOmit[_Seconds]]
 
 
 class CustomerForgotten(TypedDict):

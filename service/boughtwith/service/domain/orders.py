@@ -39,6 +39,8 @@ SCHEMA = pl.Schema(
         "customer": pl.UInt64(),
         "import_id": pl.UInt32(),
         "as_of": pl.Float64(),
+        "unique_id": pl.UInt32(),
+        "placed": pl.UInt32(),
     }
 )
 
@@ -65,6 +67,10 @@ class OrderRow(NamedTuple):
     import_id: int = LIVE
     as_of: float = 0.0
     """When an imported file was saved, or a late event received: see `reminer/merging.py`."""
+    unique_id: int = 0
+    """If known, what tells the order from others with its id: see `reminer/namesakes.py`."""
+    placed: int = 0
+    """If a cancellation knows it, the `time` of the order that it means."""
 
     def revised(self, items: tuple[str, ...], revision: int) -> "OrderRow":
         """As `_replace` would give it, in a third of the time."""
@@ -98,6 +104,18 @@ def cancellation(
     return OrderRow(order, math.inf, CANCELLED, (), 0, updated, has_id, clock)
 
 
+def unique_id_of(event: Event) -> int:
+    """A remainder is enough to tell a few orders apart."""
+    return int(event["_unique_id"] % (2**32 - 1) + 1) if "_unique_id" in event else 0
+
+
+def identified(row: OrderRow, event: Event) -> OrderRow:
+    """With what the event says of which order it means, of those that share its id."""
+    if "_unique_id" in event or "_placed" in event:
+        return row._replace(unique_id=unique_id_of(event), placed=int(event.get("_placed", 0)))
+    return row
+
+
 def imported(import_id: int, event: Event, customer: int = NOBODY) -> OrderRow:
     """Without `updated_at`, the file may not know of cancellations, and so restores nothing."""
     order, time = event["order_id"], event["time"]
@@ -105,7 +123,7 @@ def imported(import_id: int, event: Event, customer: int = NOBODY) -> OrderRow:
         row = listed(order, time, event["items"], event.get("updated_at") or 0.0, customer=customer)
     else:
         row = cancellation(order, time)
-    return row._replace(import_id=import_id, as_of=event.get("_as_of", 0.0))
+    return identified(row._replace(import_id=import_id, as_of=event.get("_as_of", 0.0)), event)
 
 
 def without(customers: Container[int], rows: Iterable[OrderRow]) -> list[OrderRow]:
@@ -160,4 +178,5 @@ def _upgraded(rows: pl.DataFrame, stored_at: float) -> pl.DataFrame:
     clock = pl.when(source=CANCELLED).then(RECEIPT).otherwise(SENDERS).cast(SCHEMA["clock"])
     nobody = pl.lit(NOBODY, SCHEMA["customer"])
     rows = rows.with_columns(updated=updated, has_id=True, clock=clock, customer=nobody)
-    return rows.with_columns(import_id=pl.lit(LIVE, pl.UInt32), as_of=0.0)
+    live, unknown = pl.lit(LIVE, pl.UInt32), pl.lit(0, pl.UInt32)
+    return rows.with_columns(import_id=live, as_of=0.0, unique_id=unknown, placed=unknown)

@@ -5,7 +5,6 @@ They are kept apart from the stored orders, so that mining pays nothing for them
 
 import base64
 import io
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -35,7 +34,7 @@ RECEIPTS = pl.Schema(
 class Receipt(NamedTuple):
     order: str
     sale: float
-    """Tells apart the checkouts of a cart that have no order id: their time, or else infinity."""
+    """Tells apart those with one `order`: without an order id their time, else the `unique_id`."""
     time: float
     cart: int | None
     priced_at: float | None
@@ -55,7 +54,7 @@ def receipt(event: Event, time: float) -> Receipt:
         total = sum(amounts.values())
     return Receipt(
         order_of(event),
-        math.inf if event.get("order_id") else time,
+        orders.unique_id_of(event) if event.get("order_id") else time,
         time,
         cart,
         None if total is None else max(time, event.get("updated_at") or 0),

@@ -91,9 +91,9 @@ def batches(lines: Iterable[bytes], most: int | None = None) -> Iterator[Batch]:
     return batched(lines, most or limits.BATCH_EVENTS, limits.BODY_BYTES, as_array=False)
 
 
-def cancelled_ids(orders: OrdersOnDisk) -> pl.Series:
-    """One that is too long can't have been stored."""
-    return orders.cancelled.filter(orders.cancelled.str.len_chars() <= limits.ID_LENGTH)
+def cancelled(orders: OrdersOnDisk) -> pl.DataFrame:
+    """An id that is too long can't have been stored."""
+    return orders.cancelled.filter(pl.col("order_id").str.len_chars() <= limits.ID_LENGTH)
 
 
 def _cancellations(orders: OrdersOnDisk, sending: Sending) -> Iterator[pl.Series]:
@@ -108,8 +108,10 @@ def _cancellations(orders: OrdersOnDisk, sending: Sending) -> Iterator[pl.Series
         time=max(sending.saved, span.last.timestamp()) if span else sending.saved,
         _import=sending.import_id,
         _as_of=span and span.last.timestamp(),
+        _unique_id="unique_id",
+        _placed=pl.col("time").dt.epoch("s"),
     )
-    ids = _concealed(cancelled_ids(orders).to_frame(), sending)
+    ids = _with_ids_to_send(cancelled(orders), sending)
     for part in ids.iter_slices(limits.BATCH_EVENTS):
         yield part.select(_as_json(event)).to_series()
 
@@ -131,8 +133,8 @@ def _events(orders: OrdersOnDisk, sending: Sending) -> Iterator[pl.DataFrame]:
     as_of = pl.when(time.is_not_null(), ~says_when).then(sending.saved)
     customer = pl.when(sending.customers).then("customer_id")
     first = int(sending.saved * 1000) - len(orders)
-    for frame in orders.frames(customers=True, updated=True):
-        rows = _concealed(frame, sending).with_columns(customer)
+    for frame in orders.frames(customers=True, whole=True):
+        rows = _with_ids_to_send(frame, sending).with_columns(customer)
         for part in rows.iter_slices(limits.BATCH_EVENTS):
             spare = pl.Series((first + np.arange(len(part))).clip(min=0)).cast(part["time"].dtype)
             event = pl.struct(
@@ -145,12 +147,16 @@ def _events(orders: OrdersOnDisk, sending: Sending) -> Iterator[pl.DataFrame]:
                 updated_at=updated,
                 _import=sending.import_id,
                 _as_of=as_of,
+                _unique_id="unique_id",
             )
             yield part.with_columns(event=_as_json(event))
             first += len(part)
 
 
-def _concealed(rows: pl.DataFrame, sending: Sending) -> pl.DataFrame:
+def _with_ids_to_send(rows: pl.DataFrame, sending: Sending) -> pl.DataFrame:
+    """An order that gained its `unique_id` in the file goes by its name, as in a webhook."""
+    gained = pl.format("|{}", "unique_id").fill_null("")
+    rows = rows.with_columns(pl.col("order_id").str.strip_suffix(gained))
     conceal = sending.conceal
     return rows.with_columns(order_id=conceal(rows["order_id"])) if conceal else rows
 

@@ -119,7 +119,7 @@ def _checked(
             notes = list(window_notes(orders, saved, status))
         conceal = partial(_concealed, client, display) if orders.ids_name_customers else None
         sending = checkouts.Sending(saved, span, sends_ids, conceal=conceal)
-        events = len(orders) + len(checkouts.cancelled_ids(orders))
+        events = len(orders) + len(checkouts.cancelled(orders))
         yield _Checked(orders, sending, events, notes, keeps_customers)
 
 

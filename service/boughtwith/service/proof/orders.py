@@ -41,7 +41,7 @@ class Orders:
 
     def standing(self) -> pl.DataFrame:
         """The receipt and `items` of each sale that is not cancelled."""
-        sale = pl.when("has_id").then(float("inf")).otherwise("time")
+        sale = pl.when("has_id").then("unique_id").otherwise("time")
         baskets = self._window.rows.filter("current").select("order", "items", sale=sale)
         return self.receipts.join(baskets, SALE)
 

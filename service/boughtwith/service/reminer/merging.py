@@ -2,6 +2,7 @@
 
 A sale is an order id or, for a checkout without one, a cart id and a time. Its latest row is its
 basket, unless a cancellation is later still. Of an order's imports, only the latest takes part.
+Orders that only share their id are told apart first.
 """
 
 import math
@@ -12,6 +13,7 @@ import polars as pl
 from boughtwith.service.domain import limits, orders
 from boughtwith.service.domain.customers import NOBODY
 from boughtwith.service.domain.imports import LIVE
+from boughtwith.service.reminer.namesakes import told_apart
 
 _CLOCK_SKEW = limits.FUTURE_SECONDS
 """How far a sender's clock may be from ours. It also outlasts a sender's retries."""
@@ -23,7 +25,8 @@ _IS_CANCELLATION = pl.col("source") == orders.CANCELLED
 _IMPORT, _AS_OF = pl.col("import_id"), pl.col("as_of")
 _IS_EDIT = pl.col("source") == orders.EDITED
 _SALE = ["order", "sale"]
-_RANK = ["time", "updated", "import_id", "source", "revision", "size", "clock", "digest"]
+_RANK = ["time", "updated", "import_id", "source", "unique_id", "placed"]
+_RANK += ["revision", "size", "clock", "digest"]
 # Equal rows go to the newest chunk, so that every re-miner agrees which copy is spare.
 _COPY_RANK = ["customer", "entry", "partition", "has_id"]
 
@@ -62,6 +65,7 @@ def resolve(rows: pl.DataFrame, customer: pl.Expr, final_until: int) -> pl.DataF
 
 def _needed(contested: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
     """The rows that decide each sale, with their `current` and `buyer`."""
+    contested = told_apart(contested.with_columns(shared_id="order"))
     standing, replaced = _by_latest_import(contested)
     cancellations = standing.filter(_IS_CANCELLATION).filter(
         # Of an order id only the latest matters, but each of a cart's may mean another sale.
@@ -89,7 +93,7 @@ def _needed(contested: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
         *contested.columns, "current", pl.coalesce("buyer", customer)
     )
     others = pl.concat([naming, cancellations]).with_columns(current=False, buyer=customer)
-    return pl.concat([baskets, others])
+    return pl.concat([baskets, others]).with_columns(order="shared_id")
 
 
 def _by_latest_import(contested: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -8,6 +8,7 @@ import polars as pl
 from boughtwith.service.domain import orders
 from boughtwith.service.domain.events import Event
 from boughtwith.service.domain.imports import Preview, Standing
+from boughtwith.service.reminer.namesakes import told_apart
 from boughtwith.service.reminer.window import CHUNKS_AT_ONCE, Window, is_undone, rows_of
 from boughtwith.service.settings import Settings
 from boughtwith.service.store.chunks import Chunk, ChunkStreams
@@ -23,13 +24,15 @@ def preview(settings: Settings, store: Store, events: Sequence[Event]) -> Previe
     standing, window = read_standing(store), Window(settings)
     window.follow(standing)
     window.merge(_rows_named(store, standing, rows["order"]))
-    known, before = window.rows["order"].implode(), _baskets(window, "before")
+    before = _staged(window, "before")
     window.add([Chunk(0, 0, orders.pack(rows))])
     alone = Window(settings)
     alone.add([Chunk(0, 0, orders.pack(rows))])
-    table = rows.select("order").unique()
-    for baskets in (before, _baskets(window, "after"), _baskets(alone, "asked")):
-        table = table.join(baskets, "order", how="left")
+    staged = told_apart(pl.concat([before, _staged(window, "after"), _staged(alone, "asked")]))
+    known = staged.filter(stage="before")["order"].implode()
+    table = staged.filter(stage="asked").select("order").unique()
+    for stage in ("before", "after", "asked"):
+        table = table.join(_baskets(staged, stage), "order", how="left")
     was, will, asked = pl.col("before"), pl.col("after"), pl.col("asked")
     table = table.filter(pl.any_horizontal(it.is_not_null() for it in (was, will, asked)))
     outcome = (
@@ -74,9 +77,13 @@ def _stored_chunks(store: Store) -> Iterator[list[Chunk]]:
     return iter(lambda: list(islice(chunks, CHUNKS_AT_ONCE)), [])
 
 
-def _baskets(window: Window, name: str) -> pl.DataFrame:
+def _staged(window: Window, stage: str) -> pl.DataFrame:
+    items = pl.col("items").cast(orders.SCHEMA["items"])
+    return window.rows.with_columns(items, stage=pl.lit(stage))
+
+
+def _baskets(staged: pl.DataFrame, stage: str) -> pl.DataFrame:
     """An undated order's time only stands in for one, so it is not compared."""
     is_undated = (pl.col("updated") == 0) & (pl.col("as_of") == 0)
-    items = pl.col("items").cast(orders.SCHEMA["items"])
-    basket = pl.struct(pl.when(~is_undated).then("time"), items).hash()
-    return window.rows.filter("current", "has_id").select("order", basket.alias(name))
+    basket = pl.struct(pl.when(~is_undated).then("time"), "items").hash()
+    return staged.filter("current", "has_id", stage=stage).select("order", basket.alias(stage))

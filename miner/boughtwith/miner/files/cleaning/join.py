@@ -35,8 +35,9 @@ def _orders(groups: pl.DataFrame) -> tuple[pl.DataFrame, Int64s]:
     groups = groups.with_row_index("group").with_columns(first=_first_of_same(groups["order"]))
     if is_timed := groups["time"].is_not_null().any():
         groups = groups.with_columns(pl.col("time").min().over("first"))
-    if groups["updated"].is_not_null().any():
-        groups = groups.with_columns(pl.col("updated").max().over("first"))
+    for fact in ("updated", "unique_id"):
+        if groups[fact].is_not_null().any():
+            groups = groups.with_columns(pl.col(fact).max().over("first"))
     if groups["customer"].is_not_null().any():
         groups = groups.with_columns(pl.col("customer").first(ignore_nulls=True).over("first"))
     groups = groups.with_columns(ATTRIBUTES.str.strip_chars().replace("", None))
@@ -46,7 +47,7 @@ def _orders(groups: pl.DataFrame) -> tuple[pl.DataFrame, Int64s]:
         orders = orders.sort("time", nulls_last=True, maintain_order=True)
     place = np.empty(len(groups), np.int64)
     place[orders["group"].to_numpy()] = np.arange(len(orders))
-    orders = orders.select("order", "time", "updated", "customer", "row", ATTRIBUTES)
+    orders = orders.select("order", "time", "updated", "unique_id", "customer", "row", ATTRIBUTES)
     return orders, place[groups["first"].to_numpy()]
 
 

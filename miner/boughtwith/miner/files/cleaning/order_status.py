@@ -66,6 +66,7 @@ def identified(
         is_rounded = pl.col("customer").str.contains(rf"^\s*{ROUNDED}\s*$")
     facts = {"time": time, "customer": customer, "customer_is_rounded": is_rounded}
     facts |= {"updated": updated, "written_time": written, "store": store, "buyer": buyer}
+    facts["unique_id"] = pl.col("unique_id") if "unique_id" in groups else pl.lit(None, pl.Int64)
     groups = groups.select("order", "size", *NO_SALE, row, ATTRIBUTES, **facts)
     if "time" in purchases.groups.columns and "order" not in purchases.groups.columns:
         ids = by_time(groups, purchases, reading.digest, options.time_zone)

@@ -27,6 +27,7 @@ from boughtwith.miner.files.values import (
 
 _BATCH_LINES = 2**17
 _FACTS = "order", "time", "written_time", "updated", "store", "buyer", "customer", *NO_SALE
+_FACTS += ("unique_id",)
 
 
 @dataclass(frozen=True)

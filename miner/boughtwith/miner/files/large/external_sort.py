@@ -18,6 +18,7 @@ import polars as pl
 from boughtwith.miner.catalog.catalog import Catalog, guessed_catalog
 from boughtwith.miner.catalog.entry import Suspicion
 from boughtwith.miner.errors import InputError
+from boughtwith.miner.files.cleaning.times import TIME
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.large.buckets import Buckets
 from boughtwith.miner.files.large.partition import FileFacts, Partitioner, join_bucket
@@ -32,6 +33,7 @@ _HELD_LINES = 2**18
 """How many lines are in memory at a time, unless one bucket has more."""
 _SAMPLES = 256
 """This many keys are sampled for each time bucket."""
+_CANCELLED = pl.Schema({"order": pl.String(), "time": TIME, "unique_id": pl.Int64()})
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,8 @@ class OrdersOnDisk:
     """True if any file has `Reading.platform_skus`."""
     has_statuses: bool
     """True for a single export that marks its cancelled orders, so the others are known sales."""
-    cancelled: pl.Series
-    """The ids of the orders that the files call cancelled, sorted."""
+    cancelled: pl.DataFrame
+    """The `order_id`, `time` and `unique_id` of the orders that the files call cancelled, by id."""
     suspects: dict[str, Suspicion]
     ids_name_customers: bool
     """True if a customer's id is part of the orders' ids."""
@@ -64,12 +66,12 @@ class OrdersOnDisk:
             hashes.append(self._by_time.read(bucket)["customer_id"].drop_nulls().hash().unique())
         return hashes.n_unique()
 
-    def frames(self, *, customers: bool = False, updated: bool = False) -> Iterator[pl.DataFrame]:
-        """`order_id`, `time`, `items` and, if asked, `customer_id` and `updated_at`.
+    def frames(self, *, customers: bool = False, whole: bool = False) -> Iterator[pl.DataFrame]:
+        """`order_id`, `time`, `items` and, if asked, `customer_id`.
 
-        The oldest come first, and the undated last.
+        `whole` adds `updated_at` and `unique_id`. The oldest come first, and the undated last.
         """
-        unwanted = ["customer_id"] * (not customers) + ["updated_at"] * (not updated)
+        unwanted = ["customer_id"] * (not customers) + ["updated_at", "unique_id"] * (not whole)
         for bucket in sorted(self._by_time.rows):
             yield self._by_time.read(bucket).sort("key").drop("key", *unwanted)
 
@@ -100,23 +102,29 @@ def sort_on_disk(
 
     with tempfile.TemporaryDirectory(prefix="boughtwith-") as folder:
         files = [one for path in paths for one in read_each(path, options, partial(spill, path))]
-        cancelled = pl.Series("order_id", dtype=pl.String)
+        cancelled = _CANCELLED.to_frame()
         try:
-            by_time = _sort(_join(files, report, cancelled.extend), Path(folder))
+            by_time = _sort(
+                _join(files, report, lambda rows: cancelled.extend(rows[_CANCELLED.names()])),
+                Path(folder),
+            )
         except OSError as error:
             raise InputError(f"{folder}: {error.strerror}; set TMPDIR to another folder") from None
         report.refuse_misreading(may_be_empty=len(cancelled) > 0)
         readings = [file.facts.reading for file in files]
         skus = any(reading.platform_skus for reading in readings)
         statuses = len(files) == 1 and "cancelled" in readings[0].lines.collect_schema()
-        ids = cancelled.unique().sort()
+        # In other files, a cancellation's row may be dated by the cancellation.
+        is_placed = all("unique_id" in one.lines.collect_schema() for one in readings)
+        placed = pl.when(is_placed).then(pl.min("time"))
+        by_id = cancelled.group_by(order_id="order").agg(placed, pl.max("unique_id"))
         yield OrdersOnDisk(
             report.orders,
             names := report.names(),
             str(report),
             skus,
             statuses,
-            ids,
+            by_id.sort("order_id"),
             report.suspects(names),
             any(one.columns.ids_name_customers(one.header) for one in readings),
             report.items,
@@ -125,7 +133,7 @@ def sort_on_disk(
 
 
 def _join(
-    files: Sequence[_Spilled], report: Report, cancel: Callable[[pl.Series], object]
+    files: Sequence[_Spilled], report: Report, cancel: Callable[[pl.DataFrame], object]
 ) -> Iterator[pl.DataFrame]:
     """Whole orders in no particular order, each with a `key` that sorts by time, file and row."""
     for group in _groups(sum((file.lines.rows for file in files), Counter[int]())):
@@ -138,7 +146,7 @@ def _join(
         if len(orders):
             time = pl.col("time").dt.to_string("%Y%m%d%H%M%S%3f").fill_null("never")
             key = time + pl.col("row").cast(pl.String).str.zfill(19)
-            more = orders.select(customer_id="customer", updated_at="updated", key=key)
+            more = orders.select("unique_id", customer_id="customer", updated_at="updated", key=key)
             yield Orders(baskets, orders["order"], orders["time"], {}, "").to_polars().hstack(more)
 
 

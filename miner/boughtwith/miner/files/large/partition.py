@@ -98,17 +98,17 @@ def join_bucket(
     files: Sequence[FileFacts],
     lines: dict[int, pl.DataFrame],
     report: Report,
-    cancel: Callable[[pl.Series], object] = lambda ids: None,
+    cancel: Callable[[pl.DataFrame], object] = lambda rows: None,
 ) -> tuple[Baskets, pl.DataFrame]:
     """Step 2: `join_purchases` for one bucket, whose `lines` are keyed by position in `files`.
 
-    `cancel` is given the ids that the files themselves have for their cancelled orders.
+    `cancel` is given the cancelled groups that have an `order` of the file's own.
     """
     found = [_purchases(files[at], at, lines[at]) for at in sorted(lines)]
     found = told_apart(found, files[0].options, report.reuse)
     for at, part in zip(sorted(lines), found, strict=True):
         if files[at].has_ids:
-            cancel(part.groups.filter("cancelled")["order"].drop_nulls())
+            cancel(part.groups.filter("cancelled").drop_nulls("order"))
     parts = only_sales(found)
     baskets, orders = join_purchases(parts)
     report.add(parts, baskets)

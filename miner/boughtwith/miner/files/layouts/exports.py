@@ -107,10 +107,11 @@ def read_export(source: Source, grid: Grid, export: OrderExport, options: FileOp
     rows = rows.with_columns(pl.col(*TOO_LONG) & first_filled(table.cells[key]).is_not_null())
 
     unique_id = table.cell(export.unique_id) if export.unique_id else None
-    if unique_id is None or options.basket_columns:
-        lines = rows.select("row", *TOO_LONG, **found)
-    else:
-        lines = tell_apart(rows.select("row", *TOO_LONG, **found, unique_id=unique_id))
+    if export.unique_id and not options.basket_columns:
+        found["unique_id"] = pl.lit(None, pl.Int64) if unique_id is None else unique_id
+    lines = rows.select("row", *TOO_LONG, **found)
+    if unique_id is not None and "unique_id" in found:
+        lines = tell_apart(lines)
     details = [grid.separated, *columns.describe(table.header)]
     if not (options.item_column or columns.or_name) and (others := table.usable(export.item)[1:]):
         details.append(f"a blank item goes by {''.join(others[0])}")
@@ -186,11 +187,11 @@ def _said_by_profile(
 
 
 def tell_apart(lines: pl.LazyFrame) -> pl.LazyFrame:
-    """Of orders that share a name, the newest keeps it, as webhooks are most likely about that.
+    """Of orders that share a name, the newest keeps it, and the others gain their `unique_id`.
 
-    The others gain their `unique_id`, which may stand only on an order's first row.
+    That may stand only on an order's first row. It stays as a number, for the service to go by.
     """
-    unique_id = first_filled(pl.col("unique_id"))
+    unique_id = first_filled(pl.col("unique_id")).str.strip_chars().str.strip_suffix(".0")
     time = pl.col("time") if "time" in lines.collect_schema() else pl.lit("")
     orders = lines.select("order", unique_id=unique_id, time=time).drop_nulls(
         ["order", "unique_id"]
@@ -208,7 +209,9 @@ def tell_apart(lines: pl.LazyFrame) -> pl.LazyFrame:
         lines = lines.with_columns(
             order=pl.when(both.is_in(older.implode())).then(both).otherwise("order")
         )
-    return lines.drop("unique_id")
+    number = unique_id.cast(pl.Int64, strict=False)
+    # A spreadsheet rounds such an id to six digits, and it would then pass for another order's.
+    return lines.with_columns(unique_id=pl.when(number % 10**6 > 0).then(number))
 
 
 def _holding(entries: Entries, header: Sequence[str]) -> list[int]:

@@ -57,6 +57,8 @@ class Redaction(BaseModel):
 class Order(BaseModel):
     name: Key
     """Such as #1001. Not every export knows an order by anything else."""
+    id: object = None
+    """Tells apart orders with one name, as a migrated shop has."""
     created_at: Time
     updated_at: Time | None = None
     cancelled_at: Time | None = None
@@ -97,22 +99,25 @@ def translate(topic: str, payload: Any, item_id: ItemId) -> Draft | None:
     if topic not in ("orders/create", "orders/updated", "orders/cancelled"):
         return None
     order = Order.model_validate(payload)
+    which = {"_unique_id": order.id, "_placed": order.created_at}
+    updated = order.updated_at or order.created_at
     if holds(SHOPIFY.cancelled, order) or (topic == "orders/cancelled" and not order.test):
         time = max(filter(None, (order.cancelled_at, order.updated_at)), default=None)
-        return cancellation(order.name, time)
+        return cancellation(order.name, time) | which
     if holds(SHOPIFY.unpaid, order):
         return None
     if not (items := items_of(order.line_items, item_id)):  # An edit has removed every line.
-        return cancellation(order.name, order.updated_at or order.created_at)
+        return cancellation(order.name, updated) | which
     total = order.total_price if order.current_total_price is None else order.current_total_price
     asked = cart_named_in(order.note_attributes) or (order.cart_token or "").partition("?")[0]
     return {
         "type": "checkout",
         "order_id": order.name,
+        "_unique_id": order.id,
         # By the time of an update, the cart may hold the shopper's next purchase.
         "cart_id": (order.cart_token or None) if topic == "orders/create" else None,
         "time": order.created_at,
-        "updated_at": order.updated_at,
+        "updated_at": updated,
         "items": items,
         **customer_field(order.customer and order.customer.id),
         **sale_fields(order.line_items, item_id, total, order.currency, asked),
