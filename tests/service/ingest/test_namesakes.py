@@ -10,7 +10,7 @@ from boughtwith.miner.files.large.external_sort import sort_on_disk
 from boughtwith.service.domain import orders
 from boughtwith.service.importing import checkouts
 from boughtwith.service.ingest.webhooks import shopify
-from boughtwith.service.store.chunks import Chunk
+from boughtwith.service.store.chunks import _SEQUENCES, Chunk
 from tests.service.pipeline import DAY, HOUR, NOW, Pipeline
 from tests.service.platforms import START, local, shopify_order
 
@@ -43,7 +43,8 @@ def outcomes(*events, stored=()):
 def released(*rows):
     """As format 1 stored them."""
     frame = orders.to_frame(rows).select("order", "time", "source", "items", "revision")
-    return [Chunk(0, 1, orders.arrow_of(frame), stored_at=START + 2 * DAY)]
+    entry = (START + 2 * DAY) * 1000 * _SEQUENCES  # when it was stored
+    return [Chunk(0, entry, orders.arrow_of(frame))]
 
 
 @pytest.fixture

@@ -249,6 +249,17 @@ def test_webhooks_supply_the_cart_and_the_money(shop, monkeypatch, number, total
     assert outcome(shop.results()) == (1, {"EUR": counted}, 1, {"EUR": 6})
 
 
+def test_shopify_orders_with_one_name_each_count_with_their_own_cart(shop, monkeypatch):
+    monkeypatch.setattr(platforms, "START", int(time.time()))
+    shop.ask(SHOWN, OTHER)
+    for number, (cart, total) in enumerate([(SHOWN, "10"), (OTHER, "5")], 1):
+        translate, payload = deliveries(cart, total)[0]
+        body = json.dumps(payload | {"id": number}).encode()
+        [records], _, _ = parse_webhook(body, translate, "sku")
+        shop.consume(records)
+    assert outcome(shop.results())[:2] == (2, {"EUR": 15})
+
+
 def test_the_hash_is_the_same_in_every_release():
     """A change would move carts between the groups of every running test."""
     assert (digest("c1"), shopper_of(1)) == (3319699850703961938, 252339535303152183)
