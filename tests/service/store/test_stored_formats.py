@@ -42,6 +42,8 @@ def commands_for(store, key):
     if kind == b"stream":
         entries = store.call("XRANGE", key, "-", "+")
         return [[b"XADD", key, entry, *fields] for entry, fields in entries]
+    if kind == b"zset":
+        return [[b"ZADD", key, *reversed(store.call("ZRANGE", key, 0, -1, "WITHSCORES"))]]
     write, *read = {
         b"string": [b"MSET", "MGET", key],
         b"hash": [b"HSET", "HGETALL", key],

@@ -54,7 +54,7 @@ def _identified(rows: pl.DataFrame) -> pl.DataFrame:
 
     def nearest(among: pl.DataFrame, *by: str, is_near: bool = False) -> pl.Series:
         """For each row, the id of one placed at about its time, or else of the last before it."""
-        return rows.drop(_ID).join_asof(
+        return rows.drop("unique_id").join_asof(
             among.filter("is_dated"),
             on="at",
             by=["order", *by],

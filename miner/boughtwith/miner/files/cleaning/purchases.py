@@ -26,8 +26,7 @@ from boughtwith.miner.files.values import (
 )
 
 _BATCH_LINES = 2**17
-_FACTS = "order", "time", "written_time", "updated", "store", "buyer", "customer", *NO_SALE
-_FACTS += ("unique_id",)
+_FACTS = "order", "time", "written_time", "updated", "store", "buyer", "customer", "unique_id"
 
 
 @dataclass(frozen=True)
@@ -128,7 +127,7 @@ def _scan(
 ) -> tuple[pl.DataFrame, _Coded, _Coded | None, NDArray[np.bool_], pl.DataFrame, pl.DataFrame]:
     present = reading.lines.collect_schema().names()
     attributes = reading.lines.select(ATTRIBUTES).collect_schema().names()
-    per_group = [name for name in (*attributes, *_FACTS, "place") if name in present]
+    per_group = [name for name in (*attributes, *_FACTS, *NO_SALE, "place") if name in present]
     keys = ["row"] if reading.row_is_order else per_group
     lines = reading.lines
     if "skipped" in present:
