@@ -179,6 +179,7 @@ def test_woocommerce_json_agrees_with_its_webhooks(tmp_path, item_id, column):
         status=statuses.split(), paid=[True, False], payment_method=["stripe", "cod", "", None]
     )
     orders = [woo_order(bought, id=at, order_key="k", **one) for at, one in enumerate(facts, 1)]
+    orders.append(woo_order([], id=999, order_key="k"))
     drafts = [from_woo(order, item_id=item_id) for order in orders]
     assert_file_agrees(tmp_path / "orders", orders, drafts, item_column=column)
 
@@ -203,6 +204,8 @@ def test_cash_on_delivery_counts_once_completed():
         (from_woo(woo_order("abc", "refunded", WEEKS)), ("abc",)),
         (from_woo(woo_order("abc", "cancelled", WEEKS)), ()),
         (from_woo(woo_order("abc", "trash", WEEKS)), ()),
+        (from_woo(woo_order([], updated=1)), ()),
+        (from_woo(woo_order([]), "order.created"), ("abc",)),
         (from_woo({"id": 727}, "order.deleted"), ()),
         (from_woo({"id": 727}, "product.deleted"), ("abc",)),
     ],

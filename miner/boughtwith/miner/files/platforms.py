@@ -39,8 +39,6 @@ class Platform:
     """A line's quantity is the first of these fields that is not null."""
     shipped: Condition = ()
     """Such a line was bought whatever its quantity."""
-    emptied_is_cancelled: bool = False
-    """An order of which no line is left is removed, until it gains one."""
     not_a_product: Condition = ()
     """Such a line is a tip or the like. Shipping and fees come apart from an order's lines."""
     item_ids: Mapping[str, Sequence[str]]
@@ -72,7 +70,6 @@ SHOPIFY = Platform(
     # A removed line stays listed with none left. So does a return, which was a purchase.
     quantity=["current_quantity", "quantity"],
     shipped=[{"fulfillment_status": {"fulfilled", "partial"}}],
-    emptied_is_cancelled=True,
     # A line without a product proves nothing: a deleted product's has none, and its SKU may return.
     not_a_product=[{"tip_payment_gateway": True}, {"tip_payment_method": True}],
     item_ids={

@@ -36,7 +36,7 @@ def platform_roles(
         found["unpaid"] = holds_in(platform.unpaid, order.struct.field)
     if options.quantity_column is None:
         found["quantity"] = _quantity(platform, line)
-        if platform.emptied_is_cancelled and "cancelled" in found:
+        if "cancelled" in found:  # An order with no line left is removed, until it gains one.
             is_gone = _quantity(platform, pl.element()).cast(pl.Float64, strict=False) <= 0
             is_empty = order.struct.field(LINES).list.eval(is_gone.fill_null(False)).list.all()
             found["cancelled"] |= is_empty.fill_null(False) & ~found["unpaid"]

@@ -64,8 +64,11 @@ def translate(topic: str, payload: Any, item_id: ItemId) -> Draft | None:
     updated = now or (order.date_modified_gmt or order.date_created_gmt).timestamp()
     if holds(WOOCOMMERCE.cancelled, order):
         return cancellation(order.id, updated)
-    if holds(WOOCOMMERCE.unpaid, order) or not (items := items_of(order.line_items, item_id)):
+    if holds(WOOCOMMERCE.unpaid, order):
         return None
+    if not (items := items_of(order.line_items, item_id)):
+        # Times are whole seconds, and a new order may gain its first line within one.
+        return cancellation(order.id, updated - 0.5)
     cart = cart_named_in(order.meta_data)
     return {
         "type": "checkout",
