@@ -21,6 +21,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from boughtwith.miner._runtime.memory import DEFAULT_LIMIT_MB
 from boughtwith.service.domain.customers import CustomerKey
+from boughtwith.service.domain.engines import EngineName
 from boughtwith.service.domain.errors import SettingsError
 from boughtwith.service.domain.kafka_properties import REPLY_MS, Properties, parse_properties
 
@@ -35,7 +36,6 @@ _PAIR = re.compile(r"([\w.-]+) *= *([!-~]*)")
 _MSK_HOST = re.compile(r"\.kafka(?:-serverless)?\.([a-z0-9-]+)\.amazonaws\.com")
 
 Seconds = Annotated[PositiveFloat, Field(allow_inf_nan=False)]
-EngineName = Literal["local", "spark"]
 ItemId = Literal["sku", "product", "variant"]
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
 

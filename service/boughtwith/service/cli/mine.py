@@ -24,7 +24,7 @@ from boughtwith.service.cli.options import option_group
 from boughtwith.service.cli.terminal import spinner, tell
 from boughtwith.service.cli.thresholds import Thresholds
 from boughtwith.service.cli.wording import counts_by_length
-from boughtwith.service.settings import EngineName
+from boughtwith.service.domain.engines import EngineName
 from boughtwith.service.spark import require_pyspark
 
 if TYPE_CHECKING:
