@@ -8,9 +8,7 @@ Where products are numbered, a till's codes for charges are made by hand: `POST`
 settles a name which could be either.
 """
 
-import re
 from collections.abc import Collection, Iterable, Mapping
-from itertools import filterfalse
 
 import polars as pl
 
@@ -29,7 +27,7 @@ FEW_ITEMS, FEW_SHARE = 3, 0.01
 """If more items than both of these vary, that is how the shop sets its prices."""
 UNNUMBERED_SHARE = 0.1
 """Up to this share of the ids may lack a number in a shop that numbers its products."""
-_NUMBERED = re.compile(r"[^\s\d]*\d\S*")
+_NUMBERED = r"^\S*\d\S*$"
 _KEPT_PRICES = 100
 
 _SCHEMA = pl.Schema(
@@ -88,7 +86,8 @@ def suspects(
 
 
 def _by_id(sold: Collection[str], names: Mapping[str, str]) -> dict[str, Suspicion]:
-    odd = list(filterfalse(_NUMBERED.fullmatch, sold))
+    ids = pl.Series(list(sold), dtype=pl.String)
+    odd = ids.filter(~ids.str.contains(_NUMBERED))
     if len(odd) > UNNUMBERED_SHARE * len(sold):
         return {}
     return {
