@@ -11,7 +11,7 @@ import pytest
     ("modules", "unneeded"),
     [
         ("cli.serving up.service", "numba numpy polars fastapi redis httpx kafka"),
-        ("cli.mine", "pydantic_settings redis httpx numpy polars"),  # It sets their variables first.
+        ("cli.mine", "pydantic_settings redis httpx numpy polars"),  # It tunes the last two first.
         ("run wiring consumer.loop", "numba fastapi httpx kafka typer rich"),
         ("run wiring api.hosting.server", "numba"),  # It only starts the workers.
         ("run wiring api.app", "httpx kafka typer rich"),
