@@ -1,9 +1,11 @@
 """Our reading and writing of Kafka's batches, against kafka-python's. No broker takes part."""
 
 import struct
+import tracemalloc
 from types import SimpleNamespace
 
 import pytest
+import snappy
 from hypothesis import given
 from hypothesis import strategies as st
 from kafka import partitioner
@@ -12,10 +14,14 @@ from kafka.record.default_records import DefaultRecordBatch
 from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 from kafka.record.util import calc_crc32c
 
-from boughtwith.service.event_log.interface import Record
+from boughtwith.service.domain import limits
+from boughtwith.service.domain.errors import OverLimitError
+from boughtwith.service.event_log.interface import Oversized, Record
+from boughtwith.service.event_log.kafka import fetches
 from boughtwith.service.event_log.kafka.batches import Delivery, _batches
 from boughtwith.service.event_log.kafka.fetches import FetchedRecords
 from boughtwith.service.event_log.kafka.routing import murmur2
+from boughtwith.service.event_log.kafka.unpacking import unpacked
 
 TIME = 1_800_000_000_000
 HEADER = DefaultRecordBatch.HEADER_STRUCT
@@ -141,6 +147,52 @@ def test_reading_stops_just_before_a_damaged_batch(damaged):
     assert values_in(fetched) == ([b"a"], 1)
     with pytest.raises(CorruptRecordError, match="at offset 1 "):
         fetched.take(1)
+
+
+def at_offset(offset, data):
+    return struct.pack(">q", offset) + data[8:]
+
+
+@pytest.mark.parametrize(("magic", "codec"), [(2, 1), (2, 2), (2, 3), (2, 4), (1, 1), (1, 3)])
+def test_a_batch_past_the_limit_is_never_unpacked_whole_and_reading_goes_on(
+    magic, codec, monkeypatch
+):
+    monkeypatch.setattr(limits, "KAFKA_BATCH_BYTES", 2**20)
+    large = built([Record(number, TIME, bytes(2**23)) for number in range(2)], codec, magic)
+    sound = built([Record(number, TIME, b"a" * 99) for number in range(2)], codec, magic)
+    last = magic < 2  # Such a batch has its last record's offset.
+    fetched = fetch(at_offset(last, large), at_offset(2 + last, sound))
+    tracemalloc.start()
+    records = fetched.take(1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert [(type(one), one.offset) for one in records] == [
+        (kind, offset) for offset, kind in enumerate([Oversized, Oversized, Record, Record])
+    ]
+    assert (records[-1].value, fetched.next_fetch_offset) == (b"a" * 99, 4)
+    assert peak < 2**23
+
+
+def test_a_bare_snappy_block_is_read_or_refused_by_the_size_that_it_states():
+    assert unpacked(2, snappy.compress(b"a" * 300)) == b"a" * 300
+    with pytest.raises(OverLimitError):
+        unpacked(2, b"\xff\xff\xff\xff\x07")
+
+
+@pytest.mark.parametrize(("records", "headers"), [(100, 0), (1, 100)])
+def test_tiny_records_and_headers_count_by_their_memory(records, headers, monkeypatch):
+    monkeypatch.setattr(limits, "KAFKA_BATCH_BYTES", 10_000)
+    tiny = [Record(number, TIME, b"", None, [("", None)] * headers) for number in range(records)]
+    assert list(map(type, fetch(built(tiny)).take(1))) == [Oversized] * records
+
+
+def test_batches_within_the_limit_are_not_all_unpacked_at_once(monkeypatch):
+    monkeypatch.setattr(fetches, "POLL_BYTES", 2_000)
+    values = [letter * 1_000 for letter in (b"a", b"b", b"c")]
+    fetched = fetch(*(batch(value, offset=offset) for offset, value in enumerate(values)))
+    assert values_in(fetched) == (values[:2], 2)
+    assert values_in(fetched) == (values[2:], 3)
+    assert not fetched
 
 
 def test_a_delivery_waits_for_every_part_of_a_split_batch_and_raises_a_parts_failure():

@@ -9,8 +9,10 @@ import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 
 from boughtwith.service import wiring
+from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import FencedError, UnavailableError
 from boughtwith.service.domain.progress import MappedProgress
+from boughtwith.service.event_log.kafka import fetches
 from boughtwith.service.mapper import waiting
 from boughtwith.service.status.heartbeat import Heartbeat
 from boughtwith.service.store.catalog import read_entry
@@ -19,6 +21,7 @@ from boughtwith.service.store.mapped_topics import OwnedOffsets, note_ends
 from tests.serializers import MAPPING, order, serialized
 from tests.servers.kafka import create_topic
 from tests.servers.registry import Registry
+from tests.service.pipeline import sale
 from tests.service.running import ADMIN, in_thread, running
 from tests.stored import stored_baskets
 from tests.waiting import eventually
@@ -119,6 +122,24 @@ def test_records_are_counted_and_no_content_reaches_our_log_or_a_dead_letter(com
     [logged] = logged_values(company.settings, 1)
     assert b"customer_digest" in logged
     assert "ada@" not in f"{letters}{status}{logged}"
+
+
+def test_an_oversized_batch_is_refused_on_either_topic_and_reading_goes_on(company, monkeypatch):
+    monkeypatch.setattr(limits, "KAFKA_BATCH_BYTES", 100_000)
+    monkeypatch.setattr(fetches, "POLL_BYTES", 100_000)
+    company.create()
+    create_topic(company.brokers, ours := company.settings.kafka_topic, 1)
+    with closing(KafkaProducer(bootstrap_servers=company.brokers, compression_type="zstd")) as out:
+        for topic, sound in [(company.topic, order("o1", "ab")), (ours, sale("o2", "cd"))]:
+            for value in (bytes(200_000), bytes(200_000), json.dumps(sound).encode()):
+                out.send(topic, value).get()
+    with company.served() as service:
+        assert baskets(service) == {"o1": "ab", "o2": "cd"}
+        assert service.status()["events"]["rejected"] == 4
+        letters = service.admin("GET", "dead-letters")
+    assert [(one["reason"], "batch.size" in one["detail"]) for one in letters] == [
+        ("over_limit", True)
+    ] * 4
 
 
 def logged_values(settings, count):

@@ -15,6 +15,10 @@ from boughtwith.service.event_log.interface import Record
 from boughtwith.service.mapping.formats.framing import Headers, why_not_json
 
 TOO_LARGE = f"an event may have {limits.EVENT_BYTES} bytes"
+OVERSIZED = (
+    f"its Kafka batch unpacks to over {limits.KAFKA_BATCH_BYTES >> 20} MiB. "
+    "Lower the producer's batch.size, and send it again"
+)
 _AT_ONCE = 250
 """Enough to share the cost of a call, and few enough to stay in the processor's cache."""
 _FROM_JSON = core_schema.json_schema(LOGGED_EVENT.core_schema)

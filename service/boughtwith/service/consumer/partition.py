@@ -7,7 +7,7 @@ from typing import Any
 
 from boughtwith.service.consumer.contents import Step
 from boughtwith.service.consumer.open_carts import OpenCarts, UnusableError, as_date
-from boughtwith.service.consumer.parsing import events_in, fault_of
+from boughtwith.service.consumer.parsing import OVERSIZED, events_in, fault_of
 from boughtwith.service.consumer.rerouting import REROUTED, UNTIMED, Rerouter
 from boughtwith.service.domain import limits, orders, sales
 from boughtwith.service.domain.customers import NOBODY, customer_of, digested
@@ -30,7 +30,7 @@ from boughtwith.service.domain.progress import (
     Progress,
     Reason,
 )
-from boughtwith.service.event_log.interface import Batch, Record
+from boughtwith.service.event_log.interface import Batch, Oversized, Record
 from boughtwith.service.settings import Settings
 
 _SETTLING_EVENTS = 1_000
@@ -151,6 +151,8 @@ class Partition:
     def _pass_over(self, record: Record) -> None:
         if record.value is None:
             self.progress.tombstones += 1
+        elif type(record) is Oversized:
+            self._reject("over_limit", OVERSIZED, record.offset)
         else:
             self._reject(*fault_of(record.value, record.headers, self._key), record.offset)
 

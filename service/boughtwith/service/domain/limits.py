@@ -23,6 +23,8 @@ BATCH_EVENTS = 10_000
 """Events in one request."""
 EVENT_BYTES = 900_000
 """One event, which must fit in a Kafka record."""
+KAFKA_BATCH_BYTES = 128 * 2**20
+"""A producer's batch in any topic, once it is unpacked."""
 ID_LENGTH = 256
 """Characters in an id of any kind."""
 BASKET_ITEMS = 5_000

@@ -16,6 +16,12 @@ class Record(NamedTuple):
     headers: Sequence[tuple[str, bytes | None]] = ()
 
 
+class Oversized(Record):
+    """Stands in for a record of a batch that is too large to unpack. Only its offset is known."""
+
+    __slots__ = ()
+
+
 class Batch(NamedTuple):
     partition: int
     records: Sequence[Record]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from pydantic_core import to_json
 
-from boughtwith.service.consumer.parsing import TOO_LARGE
+from boughtwith.service.consumer.parsing import OVERSIZED, TOO_LARGE
 from boughtwith.service.consumer.partition import PLAUSIBLE_SINCE, describe_loss
 from boughtwith.service.consumer.rerouting import rerouted_id
 from boughtwith.service.domain import limits
@@ -15,7 +15,7 @@ from boughtwith.service.domain.events import MICROSECOND, Event, is_whole, key_o
 from boughtwith.service.domain.order_parts import Part, cancelled
 from boughtwith.service.domain.orders import CLOCKS_AGREE_SECONDS
 from boughtwith.service.domain.progress import DeadLetter, MappedProgress, Reason
-from boughtwith.service.event_log.interface import Batch, Record
+from boughtwith.service.event_log.interface import Batch, Oversized, Record
 from boughtwith.service.ingest.batches import to_record
 from boughtwith.service.mapping.translator import Translator
 
@@ -50,6 +50,9 @@ class MappedPartition:
 
     def take(self, record: Record, translator: Translator, now: float) -> None:
         """If the registry is away, this raises and changes nothing."""
+        if type(record) is Oversized:
+            self.reject(now, "over_limit", OVERSIZED, record.offset)
+            return
         progress, output = self.progress, self.output
         time = _time_after(progress.clock, record.timestamp / 1000)
         mapped = translator.translate(self._topic, record.key, record.value, time, record.headers)

@@ -23,7 +23,7 @@ _REMEDIES: dict[Reason, str] = {
     "too_late": "Send a cart's events sooner, or send a checkout that lists the items.",
     "future_time": "Check the sender's clock and time zone, and send the event again.",
     "empty_checkout": "List the order's items in the checkout, or send the cart's events first.",
-    "over_limit": "Check that the sender gives each cart and each order an id of its own.",
+    "over_limit": "Keep to the limit named. Check that each cart and order has an id of its own.",
     "missed": MISSED_REMEDY,
 }
 

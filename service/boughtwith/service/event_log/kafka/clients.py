@@ -21,7 +21,7 @@ from kafka.net.selector import NetworkSelector
 
 from boughtwith.miner.errors import BoughtwithError
 from boughtwith.service.domain.errors import PermanentError, UnavailableError
-from boughtwith.service.event_log.kafka.fetches import FetchedRecords
+from boughtwith.service.event_log.kafka.fetches import POLL_BYTES, FetchedRecords
 from boughtwith.service.event_log.kafka.tokens import tokens_for
 from boughtwith.service.settings import Settings
 
@@ -197,6 +197,20 @@ class RecordConsumer(KafkaConsumer):  # type: ignore[misc]
     def __init__(self, **config: Any) -> None:
         super().__init__(**config)
         self._fetcher.PartitionRecords = partial(FetchedRecords, self.config["max_poll_records"])
+        self._fetcher._append = partial(self._add_to_poll, self._fetcher._append)
+        self.is_poll_full = False
+        """The last poll had no room for more."""
+
+    def poll(self, timeout_ms: int) -> Any:
+        self.is_poll_full = False
+        return super().poll(timeout_ms)
+
+    def _add_to_poll(self, add: Any, poll: Any, part: FetchedRecords, room: int, *rest: Any) -> int:
+        """The library measures a poll in records, so we give it large ones as several."""
+        count: int = add(poll, part, room, *rest)
+        used = max(count, part.unpacked_bytes * self.config["max_poll_records"] // POLL_BYTES)
+        self.is_poll_full = used >= room
+        return int(used)
 
 
 class GroupConsumer(RecordConsumer):

@@ -79,9 +79,8 @@ class KafkaReader:
         if time.monotonic() >= self._commit_at:
             self._commit()
         ends = self._fresh_end_offsets()
-        backlog = sum(map(len, records.values())) >= POLL_RECORDS
         batches = [
-            self._batch(partition, records.get(partition, []), ends.get(partition), backlog)
+            self._batch(partition, records.get(partition, []), ends.get(partition))
             for partition in self._held
         ]
         self._refuse_to_stall()
@@ -139,9 +138,7 @@ class KafkaReader:
         self._confirm_at = time.monotonic() + CONFIRM_SECONDS
         return ends
 
-    def _batch(
-        self, partition: int, records: list[Record], end: int | None, backlog: bool
-    ) -> Batch:
+    def _batch(self, partition: int, records: list[Record], end: int | None) -> Batch:
         place = self._held[partition]
         next_offset = self._consumer.next_offset(self._where(partition))
         if end is not None and end < next_offset:
@@ -151,7 +148,7 @@ class KafkaReader:
             place.missed += gaps
         caught_up = end == next_offset
         # In a backlog, a partition may only be waiting for its turn.
-        if caught_up or backlog or next_offset != place.next_offset:
+        if caught_up or self._consumer.is_poll_full or next_offset != place.next_offset:
             place.progress_at = time.monotonic()
         batch = Batch(partition, records, next_offset, caught_up, place.missed, place.cut_short)
         place.next_offset, place.missed, place.cut_short = next_offset, 0, False

@@ -5,10 +5,12 @@ long. The layout is at https://kafka.apache.org/documentation/#record.
 """
 
 from functools import lru_cache
+from typing import Any
 
 from kafka.errors import CorruptRecordError
 from kafka.record.util import decode_varint, encode_varint
 
+from boughtwith.service.domain.errors import OverLimitError
 from boughtwith.service.event_log.interface import Record
 
 _LONG_OR_NEGATIVE = 0b1000_0001
@@ -27,8 +29,15 @@ def encode_record(number: int, key: bytes, value: bytes) -> bytes:
     return _varint(len(rest)) + rest
 
 
-def decode_records(data: bytes, count: int, offsets: range, first_time: int) -> list[Record]:
-    """`data` is what follows the batch's header, uncompressed. Compaction leaves `offsets` out."""
+def decode_records(
+    data: bytes, count: int, offsets: range, first_time: int, room: int
+) -> tuple[list[Record], int]:
+    """`data` is what follows the batch's header, uncompressed. Compaction leaves `offsets` out.
+
+    Also gives how many records and headers it holds, or raises OverLimitError if over `room`.
+    """
+    if (objects := count) > room:
+        raise OverLimitError
     records, at, new = [], 0, tuple.__new__  # This is twice as quick as calling `Record`.
     has_gaps = count != len(offsets)
     try:
@@ -53,7 +62,10 @@ def decode_records(data: bytes, count: int, offsets: range, first_time: int) -> 
                 key = data[at + 1 : (at := at + 1 + (byte >> 1))]
             value, at = _bytes_at(data, at)
             if data[at]:
-                headers, at = _headers_at(data, at)
+                number, at = decode_varint(data, at)
+                if (objects := objects + max(number, 0)) > room:
+                    raise OverLimitError
+                headers, at = _headers_at(data, at, number)
             else:
                 headers, at = (), at + 1
             records.append(new(Record, (offset, first_time + delay, value, key, headers)))
@@ -61,12 +73,11 @@ def decode_records(data: bytes, count: int, offsets: range, first_time: int) -> 
         at = -1
     if at != len(data):
         raise CorruptRecordError(f"the batch at offset {offsets.start} is not {count} records long")
-    return records
+    return records, objects
 
 
-def _headers_at(data: bytes, at: int) -> tuple[tuple[tuple[str, bytes | None], ...], int]:
+def _headers_at(data: bytes, at: int, count: int) -> tuple[tuple[tuple[str, Any], ...], int]:
     headers = []
-    count, at = decode_varint(data, at)
     for _ in range(count):
         name, at = _bytes_at(data, at)
         value, at = _bytes_at(data, at)
