@@ -90,18 +90,21 @@ def test_a_topic_deleted_under_a_running_service_is_made_again_and_reported(kafk
         service.remine()
         admin.delete_topics([kafka_settings.kafka_topic])
         eventually(lambda: len(losses(service)) == 4)
+        assert "can't say whether anything was unread" in losses(service)[0]
         events = [sale(order, "ab") for order in orders("new", 100)]
         eventually(lambda: service.http.post("/v1/events", json=events, headers=INGEST).is_success)
         service.remine()
     assert stored_baskets(kafka_settings).keys() == orders("old", 20) | orders("new", 100)
 
 
-def test_moving_between_logs_skips_nothing_and_keeps_open_carts(settings, kafka_settings):
+def test_moving_between_logs_misses_nothing_and_keeps_open_carts(settings, kafka_settings, caplog):
     other_topic = changed(kafka_settings, kafka_topic=f"{kafka_settings.kafka_topic}-other")
     for topic in (kafka_settings, other_topic):
         make_topic(topic, 1)
     expected = set()
-    for move, log in enumerate([settings, kafka_settings, other_topic, settings]):
+    for move, log in enumerate(
+        [settings, kafka_settings, other_topic, changed(kafka_settings, event_log="redis")]
+    ):
         with running(log) as service:
             service.send(add(move))
             service.sell(["ab"] * (10 + move), f"{move}-")
@@ -109,13 +112,22 @@ def test_moving_between_logs_skips_nothing_and_keeps_open_carts(settings, kafka_
             service.remine()
             expected |= orders(f"{move}-", 10 + move)
             assert stored_baskets(log).keys() - {"o"} == expected
-            assert service.status()["events"]["missed"] == move
-            if move:
-                assert losses(service)[0].endswith("with no offset known to be unread")
-                notices = {notice["code"]: notice for notice in service.status()["notices"]}
-                assert "was replaced" in notices["missed_offsets"]["message"]
-                assert "nothing is lost" in notices["missed_offsets"]["action"]
+            assert (service.status()["events"]["missed"], losses(service)) == (0, {})
     assert stored_baskets(settings)["o"] == ["0", "1", "2", "3"]
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
+def test_what_was_left_in_a_topic_is_counted_though_no_status_saw_it(settings, kafka_settings):
+    make_topic(kafka_settings, 1)
+    with running(kafka_settings) as service:
+        service.sell(["ab"] * 3, "read")
+        service.remine()
+    with KafkaProducer(bootstrap_servers=kafka_settings.kafka_brokers) as producer:
+        for order in orders("left", 5):
+            producer.send(kafka_settings.kafka_topic, json.dumps(sale(order, "ab")).encode())
+    with running(changed(kafka_settings, event_log="redis")) as service:
+        eventually(lambda: losses(service), 20)
+        assert service.status()["events"]["missed"] == 5
 
 
 def test_expired_offsets_are_reported_and_aborted_orders_are_not_read(kafka_settings, admin):
@@ -171,6 +183,39 @@ def test_carts_stay_whole_when_partitions_are_added(settings, kafka_settings, ad
         service.remine()
         assert all(partition.accepted for partition in read_progress(store).values())
         assert stored_baskets(kafka_settings).keys() == orders("c", 90) | orders("wide", 50)
+
+
+def test_a_plain_producers_carts_stay_whole_when_partitions_are_added(kafka_settings, admin, store):
+    carts, topic = [f"c{number}" for number in range(60)], kafka_settings.kafka_topic
+
+    def send(*events):
+        with KafkaProducer(bootstrap_servers=kafka_settings.kafka_brokers) as producer:
+            for event in events:
+                producer.send(topic, json.dumps(event).encode(), event["cart_id"].encode())
+
+    def counted(accepted):
+        eventually(lambda: service.status()["events"]["accepted"] == accepted, 40)
+        status = service.status()
+        return status["events"]["rerouted"], {notice["code"] for notice in status["notices"]}
+
+    make_topic(kafka_settings, 2)
+    with running(kafka_settings) as service:
+        send(*(add(item, cart=cart) for cart in carts for item in "ab"))
+        assert counted(120)[0] == 0
+        admin.create_partitions({topic: 5})
+        eventually(lambda: len(read_progress(store)) == 5, 40)
+        send(*(add("c", cart=cart) for cart in carts), *(checkout(it, cart=it) for it in carts))
+        rerouted, notices = counted(240)
+        assert rerouted
+        assert "partitions_added" in notices
+        assert stored_baskets(kafka_settings) == {cart: list("abc") for cart in carts}
+
+        with running(kafka_settings, [], kafka_routed_partitions=5) as widened:
+            widened.send(add("a", cart="wide"))
+        send(*(add("a", cart=f"new-{cart}") for cart in carts))
+        rerouted_since, notices = counted(301)
+        assert rerouted_since == rerouted
+        assert "partitions_added" not in notices
 
 
 def test_the_api_and_a_plain_producer_choose_the_same_partition(kafka_settings, store):

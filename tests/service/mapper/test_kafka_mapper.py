@@ -142,6 +142,24 @@ def test_an_oversized_batch_is_refused_on_either_topic_and_reading_goes_on(compa
     ] * 4
 
 
+def test_a_truncated_and_reloaded_table_keeps_only_the_reloaded_products(company, store):
+    def send(op, partition, at, sku=None):
+        change = {"op": op, "before": None, "after": sku and {"sku": sku, "title": sku}}
+        company.send(change, suffix=".products", partition=partition, timestamp_ms=now_ms + at)
+
+    now_ms = int(time.time() * 1000)
+    company.create(2, ".products")
+    for sku, partition in [("tea", 0), ("jam", 0), ("pot", 1), ("cup", 1)]:
+        send("r", partition, 0, sku)
+    send("t", 1, 5)
+    send("c", 0, 5, "tea")
+    send("c", 1, 5, "cup")
+    with company.served(PRODUCTS) as service:
+        eventually(lambda: topic_of(service)["mapped"] == 7, 30)
+    unlisted = [sku for sku in ("tea", "jam", "pot", "cup") if read_entry(store, sku).unlisted]
+    assert unlisted == ["jam", "pot"]
+
+
 def logged_values(settings, count):
     values = []
     options = {"bootstrap_servers": settings.kafka_brokers, "auto_offset_reset": "earliest"}

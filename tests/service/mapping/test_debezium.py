@@ -211,7 +211,22 @@ def test_products_and_stock_follow_their_tables(form: str) -> None:
         "cup": {"name": "Cup", "price": 2, "unlisted": False, "available": False},
         "jam": {"name": "Jam", "price": 4, "unlisted": True},
     }
-    assert ["truncated" in it for it in faults_in(partitions)] == [True] * (form == "schemas")
+    assert not faults_in(partitions)
+    emptied = [mapped.emptied for some in partitions for mapped in some if mapped.emptied]
+    assert emptied == [{"available": False}] * (form == "schemas")
+
+
+@pytest.mark.parametrize(
+    "mapping",
+    [
+        source("t", order_id="id", items="skus"),
+        source("t", "catalog", where="source.table == 'products'", item="sku", name="title"),
+    ],
+)
+def test_truncating_orders_or_one_of_a_topics_tables_is_a_dead_letter(mapping: str) -> None:
+    [[mapped]] = plain(mapping, (None, {"op": "t", "source": {"table": "old"}}))
+    assert (mapped.parts, mapped.emptied) == ([], {})
+    assert ["truncated" in fault for fault in mapped.faults] == [True]
 
 
 def test_a_price_without_its_scale_names_the_remedy() -> None:

@@ -116,5 +116,6 @@ class Consumer:
         # This follows the write, since a fenced consumer sees what its successor read as missed.
         if batch.missed or batch.replaced:
             fields = {"partition": batch.partition, "missed": batch.missed}
-            logger.error("Partition %d: %s", batch.partition, describe_loss(batch), extra=fields)
+            log = logger.error if batch.missed else logger.warning
+            log("Partition %d: %s", batch.partition, describe_loss(batch), extra=fields)
         return True

@@ -41,9 +41,10 @@ PLAUSIBLE_SINCE = 1e9
 
 
 def describe_loss(batch: Batch) -> str:
+    if batch.replaced and not batch.missed:
+        return "the log was replaced or cut short, and can't say whether anything was unread"
     if batch.replaced:
-        unread = f"at least {batch.missed} offsets" if batch.missed else "no offset known to be"
-        return f"the log was replaced or cut short, with {unread} unread"
+        return f"the log was replaced or cut short, with at least {batch.missed} offsets unread"
     return f"the log had deleted {batch.missed} offsets before they were read"
 
 
@@ -128,7 +129,7 @@ class Partition:
                 else:
                     self._changes.imports.append(event["note"])
                 continue
-            if record.key is None and batch.needs_keys and event.get("cart_id"):
+            if (record.key is None or batch.router) and self._has_strayed(record, event, batch):
                 place = f"{batch.partition}:{record.offset}"
                 self._changes.rerouted.append(self._rerouter.record(event, received, place))
                 progress.rerouted += 1
@@ -147,6 +148,16 @@ class Partition:
             progress.received_at = received
             if not progress.accepted % sampled_every:
                 self._sample_time(min(event.get("time") or received, progress.watermark))
+
+    def _has_strayed(self, record: Record, event: Any, batch: Batch) -> bool:
+        """Whether the rest of its cart may be on another partition."""
+        if not (cart_id := event.get("cart_id")):
+            return False
+        if record.key is None or not batch.router:
+            return batch.needs_keys
+        # A cart that is already here stays, and no event goes round twice.
+        is_placed = cart_id in self._carts or (event.get("id") or "").startswith(REROUTED)
+        return not is_placed and batch.router(cart_id.encode()) != batch.partition
 
     def _pass_over(self, record: Record) -> None:
         if record.value is None:

@@ -1,7 +1,7 @@
 """What the consumer and the mapper store about a partition, besides carts and baskets."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from boughtwith.service.domain.imports import Note
 
@@ -59,6 +59,15 @@ class MappedProgress:
     rejected: int = 0
     missed: int = 0
     unjoined: int = 0
+
+
+class Truncation(NamedTuple):
+    """Of a captured table that feeds the catalogue."""
+
+    time: float
+    offset: int
+    fields: dict[str, Any]
+    """What an item gets for having lost its row."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,9 @@ A recreated topic, another topic, or a move between Kafka and the Redis Stream s
 generation. Its offsets start above the last one's, so an old offset can't pass for a new one.
 """
 
+import logging
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from pydantic_core import from_json, to_json
 
@@ -14,12 +16,18 @@ from boughtwith.service.event_log.interface import Batch, Description, Source
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.partitions import read_progress
 
+logger = logging.getLogger(__name__)
+
+EndsOf = Callable[[str], dict[int, int]]
+"""Asks an earlier log, by its id, for its end offsets."""
+
 # Only a reader begins a generation. Others are told the one that it will begin.
 # The stored field for the generation is named `era`.
 _GENERATION = """#!lua flags=allow-oom
 local id, generation = unpack(redis.call('HMGET', KEYS[1], 'id', 'era'))
 generation = tonumber(generation or 0) + (id and id ~= ARGV[1] and 1 or 0)
 if not ARGV[2] then
+  if id and id ~= ARGV[1] then redis.call('HSET', KEYS[1], 'id:' .. generation - 1, id) end
   redis.call('HSET', KEYS[1], 'id', ARGV[1], 'era', generation)
 elseif id == ARGV[1] then
   redis.call('HSET', KEYS[1], 'ends:' .. generation, ARGV[2])
@@ -29,8 +37,8 @@ return generation
 
 
 class GenerationLog:
-    def __init__(self, source: Source, store: Store) -> None:
-        self._source, self._store = source, store
+    def __init__(self, source: Source, store: Store, ends_of: EndsOf) -> None:
+        self._source, self._store, self._ends_of = source, store, ends_of
         self.fills_redis = source.fills_redis
 
     def append(self, events: Sequence[tuple[str, bytes]]) -> None:
@@ -50,7 +58,7 @@ class GenerationLog:
         return self._source.is_compacted()
 
     def reader(self, claim: Callable[[int], int | None]) -> "GenerationReader":
-        return GenerationReader(self._source, self._store, claim)
+        return GenerationReader(self._source, self._store, claim, self._ends_of)
 
     def close(self) -> None:
         self._source.close()
@@ -62,8 +70,11 @@ class GenerationReader:
     They give no records, but their loss is reported and their carts time out.
     """
 
-    def __init__(self, source: Source, store: Store, claim: Callable[[int], int | None]) -> None:
+    def __init__(
+        self, source: Source, store: Store, claim: Callable[[int], int | None], ends_of: EndsOf
+    ) -> None:
         self._source, self._store, self._claim = source, store, claim
+        self._ends_of = cache(ends_of)
         self._id = source.describe().id
         self._start = 0
         self._lost: dict[int, int] = {}
@@ -73,8 +84,9 @@ class GenerationReader:
     def poll(self) -> list[Batch]:
         batches = self._reader.poll()
         # We check afterwards, since a fetch doesn't say which topic of that name it came from.
-        several = _refuse_if_replaced(self._source, self._id).partitions > 1
-        batches = [batch._replace(needs_keys=several) for batch in batches]
+        count = _refuse_if_replaced(self._source, self._id).partitions
+        router = self._source.router(count)
+        batches = [batch._replace(needs_keys=count > 1, router=router) for batch in batches]
         if not any(batch.partition == 0 for batch in batches):
             self._vanished = {}
         batches += [Batch(number, [], at, caught_up=True) for number, at in self._vanished.items()]
@@ -109,8 +121,14 @@ class GenerationReader:
         if generation_start(stored) == self._start:
             return stored - self._start
         generation, offset = divmod(stored, GENERATION_OFFSETS)
-        ends = self._store.call("HGET", self._store.keys.log_state, f"ends:{generation}") or "{}"
-        self._lost[partition] = max(0, from_json(ends).get(str(partition), 0) - offset)
+        fields = f"id:{generation}", f"ends:{generation}"
+        old_id, noted = self._store.call("HMGET", self._store.keys.log_state, *fields)
+        end = self._ends_of(old_id.decode()).get(partition) if old_id else None
+        if end == offset:
+            logger.info("Partition %d: the log was replaced, with nothing unread", partition)
+        else:
+            end = end or from_json(noted or "{}").get(str(partition), 0)
+            self._lost[partition] = max(0, end - offset)
         return None
 
     def _in_generation(self, batch: Batch) -> Batch:

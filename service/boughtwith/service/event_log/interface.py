@@ -6,6 +6,9 @@ A failure of the server behind it is raised as `UnavailableError`, or its `Perma
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
+Router = Callable[[bytes], int]
+"""The partition to which the log appends a key's events."""
+
 
 class Record(NamedTuple):
     offset: int
@@ -36,6 +39,8 @@ class Batch(NamedTuple):
     """The log was replaced or cut short, and is read from its start. More may have been missed."""
     needs_keys: bool = False
     """The log has several partitions, so only their keys keep a cart's events together."""
+    router: Router | None = None
+    """Given if the log has more partitions than it appends to, so that other senders differ."""
 
 
 class Reader(Protocol):
@@ -89,3 +94,6 @@ class Source(EventLog, Protocol):
     """One topic or stream, with its own offsets."""
 
     def describe(self) -> Description: ...
+
+    def router(self, partitions: int) -> Router | None:
+        """For `Batch.router`, given how many partitions there are now."""

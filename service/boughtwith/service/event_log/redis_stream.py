@@ -13,6 +13,7 @@ from boughtwith.service.event_log.interface import Batch, Description, Record
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.lease import Lease
 
+STREAM_ID = "stream"
 _PARTITION = 0
 _WAIT_MS = 500
 _BATCH_EVENTS = 10_000
@@ -50,11 +51,14 @@ class StreamLog:
             raise UnavailableError("The event log is full until the consumer catches up.")
 
     def describe(self) -> Description:
-        return Description("stream", partitions=1)
+        return Description(STREAM_ID, partitions=1)
 
     def end_offsets(self) -> dict[int, int]:
         end = self._store.call("HGET", self._store.keys.log_state, "end")
         return {_PARTITION: int(end)} if end else {}
+
+    def router(self, partitions: int) -> None:
+        return None
 
     def is_compacted(self) -> bool:
         return False

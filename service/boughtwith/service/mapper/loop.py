@@ -18,7 +18,7 @@ from boughtwith.service.settings import Settings
 from boughtwith.service.status.consumed import note_unmappable
 from boughtwith.service.status.heartbeat import Heartbeat
 from boughtwith.service.store.connection import Store
-from boughtwith.service.store.mapped_catalog import apply_mapped
+from boughtwith.service.store.mapped_catalog import apply_mapped, truncate_mapped
 from boughtwith.service.store.mapped_topics import OwnedOffsets, note_ends, note_problem
 from boughtwith.service.store.order_parts import join, keep_within_limit
 
@@ -110,7 +110,7 @@ class Mapper:
                     if stop.wait(_TICK_SECONDS):
                         return False
         self._heartbeat.beat("storing")
-        self._pass_on(state, f"{self._topic_id}:{batch.partition}", now)
+        self._pass_on(state, self._source(batch.partition), now)
         has_parts, letters = bool(state.output.parts), state.finish(batch, now)
         held.stored.write(state.progress, letters)
         held.written_at = now
@@ -138,6 +138,12 @@ class Mapper:
             except OverLimitError as error:
                 for _, offset, _ in some:
                     state.reject(now, "over_limit", str(error), offset)
+        if output.truncation:
+            sources = map(self._source, range(self._topic.describe().partitions))
+            truncate_mapped(self._store, self._topic.name, source, output.truncation, sources)
+
+    def _source(self, partition: int) -> str:
+        return f"{self._topic_id}:{partition}"
 
     def _note_ends(self) -> None:
         if time.monotonic() >= self._ends_due:

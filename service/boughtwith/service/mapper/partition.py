@@ -14,7 +14,7 @@ from boughtwith.service.domain.errors import OverLimitError
 from boughtwith.service.domain.events import MICROSECOND, Event, is_whole, key_of
 from boughtwith.service.domain.order_parts import Part, cancelled
 from boughtwith.service.domain.orders import CLOCKS_AGREE_SECONDS
-from boughtwith.service.domain.progress import DeadLetter, MappedProgress, Reason
+from boughtwith.service.domain.progress import DeadLetter, MappedProgress, Reason, Truncation
 from boughtwith.service.event_log.interface import Batch, Oversized, Record
 from boughtwith.service.ingest.batches import to_record
 from boughtwith.service.mapping.translator import Translator
@@ -28,6 +28,8 @@ class Output:
     records: list[tuple[str, bytes]] = field(default_factory=list)
     updates: list[tuple[float, int, Update]] = field(default_factory=list)
     """Each with its record's time and offset."""
+    truncation: Truncation | None = None
+    """The batch's last."""
     parts: list[Part] = field(default_factory=list)
     dead_letters: list[DeadLetter] = field(default_factory=list)
 
@@ -66,11 +68,15 @@ class MappedPartition:
                 self.reject(now, "over_limit", TOO_LARGE, record.offset)
         for update in mapped.updates:
             output.updates.append((time, record.offset, update))
+        if mapped.emptied:
+            # A row of the same millisecond on another partition is taken for the reload's.
+            before = min(time, record.timestamp / 1000) - MICROSECOND
+            output.truncation = Truncation(before, record.offset, mapped.emptied)
         for part in mapped.parts:
             output.parts.append(part._replace(version=part.version + self._later))
         for fault in mapped.faults:
             self.reject(now, "unmappable", fault, record.offset)
-        if mapped.events or mapped.updates or mapped.parts:
+        if mapped.events or mapped.updates or mapped.parts or mapped.emptied:
             progress.mapped += 1
         elif len(output.dead_letters) == letters:
             progress.passed_over += 1

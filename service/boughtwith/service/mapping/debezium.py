@@ -86,7 +86,9 @@ def is_marked(value: Any, headers: Headers = ()) -> bool:
 
 
 def _is_envelope(value: dict[str, Any]) -> bool:
-    return ("after" in value or "before" in value) and value.get("op") in _OPERATIONS
+    if (op := value.get("op")) == TRUNCATE and "source" in value:
+        return True  # It has no row, and a converter may leave out nulls.
+    return op in _OPERATIONS and ("after" in value or "before" in value)
 
 
 def _has_schema(value: Any) -> bool:

@@ -90,14 +90,19 @@ def lists_products(source: Source, mapping: Sequence[Source]) -> bool:
     return source in naming if naming else "available" not in source.fields
 
 
+def without_row(source: Source, is_listing: bool) -> dict[str, Any]:
+    """The fields of an item whose row is gone."""
+    if is_listing:
+        return {"unlisted": True}
+    return {it: False if it == "available" else None for it in source.fields if it != "item"}
+
+
 def updates_of(source: Source, is_listing: bool, change: Change, key: Any) -> Iterator[Any]:
     """Catalogue updates that have yet to be checked. Raises ValueError."""
     record = {KEY: key} | change.record()
     # With a longer key, `where` picks one of a product's rows, such as one language's.
     is_only_row = is_listing and not (type(key) is dict and len(key) > 1)
-    gone: dict[str, Any] = {"unlisted": True}
-    if not is_listing:
-        gone = {name: False if name == "available" else None for name in source.fields}
+    gone = without_row(source, is_listing)
     item = _id(source, "item", record, change)
     if change.before and is_only_row:
         before = Change(None, change.before, {})

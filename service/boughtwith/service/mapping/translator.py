@@ -18,8 +18,7 @@ from boughtwith.service.mapping.sources import CATALOG, KEY, Source
 from boughtwith.service.settings import Settings
 
 _TRUNCATED = (
-    "the table was truncated, which names no rows, so its orders and products stay as they were. "
-    "To remove them, use DELETE"
+    "the table was truncated, and what its rows gave stays as it was. To remove that, use DELETE"
 )
 _AS_LINES = 'If each record is one line of an order, map type = "checkout", order_id and item'
 _DECIMALS = ". If it is a decimal column, set Debezium's decimal.handling.mode=string"
@@ -34,6 +33,8 @@ class Mapped(NamedTuple):
     """Why a source that took the record could not use it. None repeats its content."""
     parts: list[Part]
     """Rows of orders, which have yet to be joined."""
+    emptied: dict[str, Any] | None = None
+    """The table was truncated, which gives these fields to every item that it had."""
 
 
 def apply(
@@ -121,7 +122,7 @@ class Translator:
 
     def _changed(self, topic: str, change: Change, key: Any, time: float) -> Mapped:
         if change.op == debezium.TRUNCATE:
-            return Mapped([], [], [_TRUNCATED], [])
+            return self._truncated(topic)
         if change.envelope or "__deleted" in change.row:
             self._telling_deletes.add(topic)
         mapped, others = Mapped([], [], [], []), []
@@ -153,6 +154,16 @@ class Translator:
                 [], mapped.updates, [], [it._replace(if_unknown=None) for it in mapped.parts]
             )
         return mapped
+
+    def _truncated(self, topic: str) -> Mapped:
+        """The catalogue follows its tables. Orders stay, since their tables get archived."""
+        emptied, faults = {}, []
+        for source in self._sources[topic]:
+            if source.type == CATALOG and "source" not in source.tested:
+                emptied |= tables.without_row(source, source.number in self._listing)
+            else:  # A `where` that reads `source` shows that several tables share the topic.
+                faults = [_TRUNCATED]
+        return Mapped([], [], faults, [], emptied)
 
     def close(self) -> None:
         self._decoder.close()

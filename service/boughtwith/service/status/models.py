@@ -15,7 +15,7 @@ class EventCounts(BaseModel):
     accepted: int
     rejected: int = Field(description="Dead letters, those of mapped topics too.")
     missed: int = Field(description="Offsets that the log deleted before they were read.")
-    rerouted: int = Field(description="Cart events without a Kafka key, written again with one.")
+    rerouted: int = Field(description="Cart events written again, to their cart's partition.")
     tombstones: int = Field(description="Kafka records without a value, which are passed over.")
     lag: int | None = Field(description="Offsets not read yet. Null while the log is away.")
 
@@ -97,6 +97,7 @@ Code = Literal[
     "paused",
     "lag_growing",
     "missed_offsets",
+    "partitions_added",
     "no_suggestions",
     "looks_like_noise",
     "window_moved",

@@ -58,6 +58,8 @@ class Diagnostics(NamedTuple):
     """The permanent error of each role that has one."""
     is_log_refused: bool = False
     is_compacted: bool = False
+    routed_partitions: int | None = None
+    """How many the carts are kept on, if a producer writes to further ones."""
     suggests_nothing: bool = False
     """No bestseller, alone in a cart, gets a suggestion from the live rules."""
     other_secrets: tuple[str, ...] = ()
@@ -138,6 +140,13 @@ def _about_events(status: Status, diagnostics: Diagnostics) -> Iterator[Notice]:
         yield _notice("lag_growing", "warning", message, action)
     if status.recent_events.unusable_share:
         yield _about_unusable(status.recent_events)
+    if events.rerouted and (routed := diagnostics.routed_partitions):
+        message = (
+            f"The topic has gained partitions, so carts are rerouted to its first {routed}. Unless "
+            "your producer partitions by murmur2, those that were open then may have lost items."
+        )
+        action = f"In a quiet hour, raise `{variable('kafka_routed_partitions')}` to use them all."
+        yield _notice("partitions_added", "info", message, action)
     if events.missed:
         # The count never falls, so a warning would never clear.
         message = (

@@ -82,6 +82,7 @@ def read_status(settings: Settings, store: Store, rules: LiveRules, log: LogStat
         failures=failures | ({"api": log.refusal} if log.refusal else {}),
         is_log_refused=log.refusal is not None,
         is_compacted=log.is_compacted,
+        routed_partitions=_routed_partitions(settings, store, log),
         suggests_nothing=_suggests_nothing(rules),
         other_secrets=_other_secrets(settings, store, keepers if status.miner_running else None),
     )
@@ -89,6 +90,11 @@ def read_status(settings: Settings, store: Store, rules: LiveRules, log: LogStat
     if status.notices and (worst := status.notices[0].level) != "info":
         status.health = worst
     return status
+
+
+def _routed_partitions(settings: Settings, store: Store, log: LogState) -> int | None:
+    routed = int(store.call("HGET", store.keys.log_state, f"routed:{settings.kafka_topic}") or 0)
+    return routed if 0 < routed <= max(log.end_offsets or [0]) else None
 
 
 def read_figures(

@@ -29,7 +29,7 @@ redis.call('HSET', progress, ARGV[1], ARGV[4])
 redis.call('HSET', owners, ARGV[1], ARGV[3])
 """
 _REREAD = """#!lua flags=allow-oom
-redis.call('DEL', KEYS[2], KEYS[3], KEYS[4])
+redis.call('DEL', KEYS[2], KEYS[3], KEYS[4], KEYS[5])
 redis.call('INCR', KEYS[1])
 """
 
@@ -86,7 +86,8 @@ class OwnedOffsets:
 def reread(store: Store, topic: str) -> None:
     """Every mapper loses its place, and starts from the topic's oldest record."""
     keys = store.keys.topic(topic)
-    store.run(_REREAD, [keys.rereads, keys.owners, keys.progress, keys.dead_letters])
+    cleared = keys.owners, keys.progress, keys.dead_letters, keys.truncation
+    store.run(_REREAD, [keys.rereads, *cleared])
 
 
 def note_ends(store: Store, topic: str, topic_id: str, offsets: dict[int, int]) -> None:

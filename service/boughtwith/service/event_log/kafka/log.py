@@ -11,7 +11,7 @@ from typing import Any
 
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import UnavailableError
-from boughtwith.service.event_log.interface import Description, Reader
+from boughtwith.service.event_log.interface import Description, Reader, Router
 from boughtwith.service.event_log.kafka.batches import Delivery, send_batches
 from boughtwith.service.event_log.kafka.clients import (
     Producer,
@@ -49,6 +49,9 @@ class KafkaLog:
 
     def describe(self) -> Description:
         return self._topic.describe()
+
+    def router(self, partitions: int) -> Router | None:
+        return self._routing.partition_of if self._routing.is_narrower(partitions) else None
 
     def end_offsets(self) -> dict[int, int]:
         oldest = self._topic.oldest_offsets()

@@ -8,7 +8,7 @@ from boughtwith.service.store.connection import Store
 
 # A topic that was recreated may have fewer partitions than were agreed on.
 _AGREE = """#!lua flags=allow-oom
-local wanted = tonumber(ARGV[2]) or redis.call('HGET', KEYS[1], ARGV[1]) or ARGV[3]
+local wanted = tonumber(ARGV[2]) or redis.call('HGET', KEYS[1], ARGV[1]) or ARGV[4]
 local agreed = math.min(wanted, ARGV[3])
 redis.call('HSET', KEYS[1], ARGV[1], agreed)
 return agreed
@@ -21,7 +21,7 @@ class Routing:
         self._width = 0
 
     def agree(self, partitions: int) -> None:
-        """Settle how many of the topic's partitions to use: as many as the first sender found."""
+        """Settle how many of the topic's partitions to use: as many as the first role found."""
         topic, chosen = self._settings.kafka_topic, self._settings.kafka_routed_partitions
         if chosen and chosen > partitions:
             raise PermanentError(
@@ -30,8 +30,19 @@ class Routing:
             )
         if 0 < self._width <= partitions:
             return  # Reconnecting to Kafka must not need Redis.
-        keys = [self._store.keys.log_state]
-        self._width = self._store.run(_AGREE, keys, f"routed:{topic}", chosen or "", partitions)
+        self._settle(chosen, partitions)
+
+    def is_narrower(self, partitions: int) -> bool:
+        """For a reader, which follows the senders to added partitions without a restart."""
+        self.agree(partitions)
+        if self._width < partitions:
+            self._settle(None, partitions)
+        return self._width < partitions
+
+    def _settle(self, chosen: int | None, partitions: int) -> None:
+        keys, field = [self._store.keys.log_state], f"routed:{self._settings.kafka_topic}"
+        known = self._width or partitions  # Redis may have lost it.
+        self._width = self._store.run(_AGREE, keys, field, chosen or "", partitions, known)
 
     def partition_of(self, key: bytes) -> int:
         """As Kafka's default partitioner has it, so that plain producers agree until a resize."""
