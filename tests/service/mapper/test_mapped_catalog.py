@@ -44,7 +44,7 @@ def test_offsets_decide_in_a_partition_and_times_between_them(store):
 @pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_a_truncation_unlists_what_was_not_reloaded_in_any_order_and_through_a_replay(store, order):
     def rows(source, *records):
-        updates = [(at, at, {"item": item, "unlisted": False}) for at, item in records]
+        updates = [(at, at, {"item": it, "name": it, "unlisted": False}) for at, it in records]
         apply_mapped(store, source[0], source, updates)
 
     def truncate():

@@ -157,7 +157,8 @@ class Translator:
 
     def _truncated(self, topic: str) -> Mapped:
         """The catalogue follows its tables. Orders stay, since their tables get archived."""
-        emptied, faults = {}, []
+        emptied: dict[str, Any] = {}
+        faults = []
         for source in self._sources[topic]:
             if source.type == CATALOG and "source" not in source.tested:
                 emptied |= tables.without_row(source, source.number in self._listing)

@@ -2,7 +2,7 @@
 
 import gzip
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import lz4.frame
@@ -39,6 +39,7 @@ def _pieces(codec: int, packed: bytes) -> Iterator[bytes]:
         return iter([packed])
     if codec == _SNAPPY:
         return _snappy_pieces(source) if packed.startswith(_XERIAL) else iter([_unsnap(packed)])
+    read: Callable[[int], bytes]
     if codec == _GZIP:
         read = gzip.GzipFile(fileobj=source).read
     elif codec == _LZ4:
