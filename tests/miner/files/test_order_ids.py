@@ -1,4 +1,4 @@
-"""An id stands for one order: reused ones stop the reading, and made-up ones last."""
+"""An id stands for one order: reused ones stop the reading, and made-up ones are a file's own."""
 
 import pytest
 
@@ -70,42 +70,10 @@ def test_a_cancellation_holds_only_for_its_own_use_of_an_id(read):
     assert read(text, reused_ids="split") == {"1|2024-05-01": ["a"]}
 
 
-@pytest.mark.parametrize(
-    ("text", "more"),
-    [
-        ("a,b\na,b\nc\na,b\n", "a,b\nd\n"),
-        ("a,b,c\n1,1,0\n1,1,0\n0,0,1\n1,1,0\n", "1,1,0\n1,0,0\n"),
-        ("date,items\n" + "2024-05-01,a|b\n" * 4, "2024-05-02,a|b\n2024-05-02,c\n"),
-    ],
-)
-def test_made_up_ids_outlast_more_rows_and_another_way_of_saving(read, text, more):
-    before = read(text)
-    after = read("\ufeff" + (text + more).replace(",", ";").replace("\n", "\r\n\r\n"))
-    assert (len(before), len(after)) == (4, 6)
-    assert before.items() <= after.items()
-
-
 def test_files_that_share_baskets_do_not_share_made_up_ids(read):
     assert read("a,b\nc\na\na,b\n").keys().isdisjoint(read("a,b\nc\nb\na,b\n"))
     may, june = ("date,items\n" + f"2024-0{month}-01,a|b\n" * 3 for month in "56")
     assert read(may).keys().isdisjoint(read(june))
-
-
-def test_rows_with_a_time_of_day_keep_their_ids_when_newer_ones_go_above(read):
-    rows = "2024-05-01 09:30,a|b\n" * 2 + "2024-05-01 09:30,c\n2024-05-01 08:00,a|b\n"
-    before, after = (read(f"time,items\n{new}{rows}") for new in ("", "2024-05-02 09:30,a|b\n"))
-    assert (len(before), len(after)) == (4, 5)
-    assert before.items() <= after.items()
-
-
-def test_dated_rows_keep_their_ids_when_the_newest_come_first(read):
-    old = ["2024-05-01,a|b\n", "2024-05-01,a|b\n", "2024-05-02,c\n", "2024-05-03,a|d\n"]
-    rows = [*old, "2024-05-03,a|d\n", "2024-05-04,c\n"]
-    before, after, turned = (
-        read("date,items\n" + "".join(its)) for its in (old[::-1], rows[::-1], rows)
-    )
-    assert (len(before), len(after)) == (4, 6)
-    assert before.items() <= after.items() == turned.items()
 
 
 @pytest.mark.parametrize("clock", ["", " 09:30"])
@@ -165,20 +133,3 @@ def test_a_site_that_varies_within_one_sale_parts_no_order(read, fact, one, two)
     text = f"order,{fact},site,sku\n1,{one},N,a\n1,{one},S,b\n2,{two},S,a\n2,{two},N,c\n"
     assert read(text) == {"1": ["a", "b"], "2": ["a", "c"]}
     assert list(read(text, reused_ids="split").values()) == [["a", "b"], ["a", "c"]]
-
-
-VARIED = [f"a{at},b{at % 7}\n" for at in range(40)]
-
-
-@pytest.mark.parametrize("rows", [["x,y,z\n"], ["x\n", VARIED[30]]], ids=["corrected", "inserted"])
-def test_a_changed_row_replaces_orders_and_doubles_none(read, rows):
-    old, new = "".join(VARIED), "".join([*VARIED[:30], *rows, *VARIED[31:]])
-    before, after = (read(text, layout="baskets") for text in (old, new))
-    assert before.keys() <= after.keys()
-    assert len(after) == 39 + len(rows)
-    assert read(old, new, layout="baskets") == after
-
-
-def test_files_that_start_with_one_basket_over_and_over_share_no_later_ids(read):
-    may, june = (read("a,b\n" * count + "".join(VARIED), layout="baskets") for count in (50, 60))
-    assert [basket for order, basket in may.items() if order in june] == [["a", "b"]] * 50

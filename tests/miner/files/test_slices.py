@@ -48,7 +48,7 @@ def lines_of(slices, **options):
         return reading.batches(reading.lines, 10_000)
 
     frames = [frame for one in slices for frame in one.read(FileOptions(**options), batches)]
-    return pl.concat(frames).drop("place", strict=False).cast({"row": pl.Int64})
+    return pl.concat(frames).cast({"row": pl.Int64})
 
 
 def assert_same(path, tasks=4):

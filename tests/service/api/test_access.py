@@ -25,6 +25,7 @@ def calls(method, paths, prefix="/v1/admin/"):
 
 IMPORTING = calls("POST", "imports imports/{import_id}/done", "/v1/")
 INGESTING = IMPORTING | calls("POST", "events webhooks/segment webhooks/mapped/{name}", "/v1/")
+INGESTING |= calls("GET", "imports/made-up", "/v1/")
 MERCHANDISING = (
     IMPORTING
     | calls("GET", "me status history results changes catalog/{item} export imports imports/items")

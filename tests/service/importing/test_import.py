@@ -10,14 +10,16 @@ import threading
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import polars as pl
 import pytest
 from typer.testing import CliRunner
 
 from boughtwith.miner.errors import BoughtwithError, InputError
 from boughtwith.miner.files.large import external_sort
 from boughtwith.service.cli import make_app
-from boughtwith.service.domain import limits
+from boughtwith.service.domain import limits, orders
 from boughtwith.service.domain.errors import UnavailableError
+from boughtwith.service.domain.made_up_ids import comparable
 from boughtwith.service.importing import sending
 from tests.waiting import eventually
 
@@ -26,7 +28,13 @@ LINES = "order,sku,date\nB,tea,2024-03-02 10:00\nC,007,\nA,tea,1970-01-02\nB,cup
 
 class Recorder(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.answer(200, **self.server.report)
+        if self.path != "/v1/imports/made-up":
+            return self.answer(200, **self.server.report)
+        self.send_response(200)
+        self.end_headers()
+        none = comparable(orders.SCHEMA.to_frame(), pl.lit(0, pl.Int64))
+        none = none.with_columns(source=pl.lit(""), cancelled=False)
+        return self.wfile.write(orders.arrow_of(none))
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
@@ -79,6 +87,7 @@ def test_orders_are_sent_as_checkouts_oldest_first(server, run):
     result = run(LINES)
     checkout = {"type": "checkout", "_import": 7}
     dated = checkout | {"_as_of": datetime(2025, 1, 1, microsecond=1500, tzinfo=UTC).timestamp()}
+    dated["_reach"] = datetime(2024, 3, 2, 10, tzinfo=UTC).timestamp()
     assert events(server) == [
         dated | {"order_id": "A", "time": "1970-01-02T00:00:00.000Z", "items": ["tea"]},
         dated | {"order_id": "B", "time": "2024-03-02T10:00:00.000Z", "items": ["cup", "tea"]},

@@ -1,4 +1,4 @@
-"""Which export has the last word on an order that was cancelled."""
+"""Which export has the last word on an order that was cancelled or edited."""
 
 import itertools
 import os
@@ -9,7 +9,7 @@ import pytest
 from boughtwith.miner.files import FileOptions
 from boughtwith.miner.files.large.external_sort import sort_on_disk
 from boughtwith.service.importing.checkouts import Sending, check_limits, event_lines, saved_at
-from tests.service.pipeline import Pipeline
+from tests.service.pipeline import Pipeline, sale
 
 HEADER = "order,sku,date,status\n"
 
@@ -48,3 +48,42 @@ def test_a_newer_export_restores_an_order_whichever_is_imported_last(export):
 def test_an_export_that_may_not_know_of_the_cancellation_restores_nothing(export, text):
     cancelled = export(HEADER + "A,a,2024-03-01,cancelled\nC,c,2024-03-02,paid\n", saved_on=3)
     assert set(Pipeline().send(*cancelled, *export(text, saved_on=9)).baskets) <= {"c"}
+
+
+def on(day):
+    return datetime(2024, 3, day, tzinfo=UTC).timestamp()
+
+
+def heard(*events):
+    """Each arrives when it happens."""
+    shop = Pipeline()
+    for one in events:
+        shop.send(one, now=one.get("updated_at") or one.get("time") or on(4))
+    return shop
+
+
+@pytest.mark.parametrize(
+    "edit", [{"time": on(1), "updated_at": on(4)}, {}], ids=["timed", "untimed"]
+)
+@pytest.mark.parametrize(
+    "text",
+    [HEADER + "A,a,2024-03-01,paid\n", "order,sku,date\nA,a,2024-03-01\n", "order,sku\nA,a\n"],
+    ids=["statuses", "dates", "neither"],
+)
+def test_a_fresh_copy_of_an_old_export_takes_back_no_edit(export, text, edit):
+    shop = heard(sale("A", "ab") | edit).send(*export(text, saved_on=9))
+    assert shop.baskets == ["ab"]
+    newer = export("order,sku,date\nA,x,2024-03-01\nB,b,2024-03-05\n", saved_on=9)
+    assert shop.send(*newer).baskets == ["b", "x"]
+
+
+def test_a_file_without_dates_corrects_an_order_that_was_never_edited(export):
+    shop = heard(sale("A", "ab", time=on(1)))
+    assert shop.send(*export("order,sku\nA,a\n", saved_on=9)).baskets == ["a"]
+
+
+def test_a_fresh_copy_of_an_old_export_does_not_cancel_a_restored_order(export):
+    text = HEADER + "A,a,2024-03-01,cancelled\nB,b,2024-03-02,paid\n"
+    shop = heard(sale("A", "a", time=on(1), updated_at=on(5))).send(*export(text, saved_on=3))
+    assert shop.send(*export(text, saved_on=9)).baskets == ["a", "b"]
+    assert shop.send(*export(text + "C,c,2024-03-06,paid\n", saved_on=9)).baskets == ["b", "c"]

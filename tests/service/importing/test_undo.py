@@ -96,12 +96,14 @@ def test_a_newer_export_corrects_a_webhook_but_an_older_one_undoes_no_edit(shop,
     shop.service.send(live("A", "abc", 0, edited=DAY), live("B", "b", 0), cancel("B", PAST + DAY))
     shop.load([("A", "xy", 0), ("B", "b", 0)], *options, saved=HOUR)
     assert shop.baskets() == {"A": "abc"}
-    shop.load([("A", "a", 0), ("B", "b", 0)], *options)
-    assert shop.baskets() == {"A": "a"}
+    shop.load([("A", "xy", 0), ("B", "b", 0)], *options)  # A fresh copy is no newer.
+    assert shop.baskets() == {"A": "abc"}
+    shop.load([("A", "a", 0), ("C", "c", DAY)], *options)
+    assert shop.baskets() == {"A": "a", "C": "c"}
     shop.service.send(live("A", "abc", 0, edited=DAY))  # A retry is no news.
-    assert shop.baskets() == {"A": "a"}
+    assert shop.baskets()["A"] == "a"
     shop.service.send(live("A", "ad", 0, edited=2 * DAY))
-    assert shop.baskets() == {"A": "ad"}
+    assert shop.baskets()["A"] == "ad"
 
 
 def test_the_ingest_token_can_neither_outrank_later_imports_nor_end_their_undo(shop):

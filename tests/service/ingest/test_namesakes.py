@@ -118,7 +118,8 @@ def test_an_undated_export_doubles_no_order(export, without):
 def test_an_order_that_the_release_stored_is_met_again(export, shift):
     stored = released(orders.listed("#1001", START + shift, "cd"))
     assert outcomes(hook(NEW, "cx", 40 * DAY), stored=stored) == {"cx"}
-    assert outcomes(*export((NEW, "cx", "paid")), stored=stored) == {"cx"}
+    reaches = shift < 1  # A later time may be an edit's, of which the export knows nothing.
+    assert outcomes(*export((NEW, "cx", "paid")), stored=stored) == {"cx" if reaches else "cd"}
     assert outcomes(hook(NEW, "cd", 40 * DAY, "orders/cancelled"), stored=stored) == {""}
 
 

@@ -12,7 +12,6 @@ import polars as pl
 
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.cleaning.event_kinds import with_purchases_marked
-from boughtwith.miner.files.cleaning.made_up_ids import with_places
 from boughtwith.miner.files.formats.csv_rows import check_quotes
 from boughtwith.miner.files.formats.detect import open_sources
 from boughtwith.miner.files.formats.events import replayed
@@ -45,7 +44,9 @@ def stream_each(
             if source.form:
                 reading = replace(reading, details=[source.form, *reading.details[1:]])
             try:
-                yield from use(source, with_places(mark(reading, options), options))
+                if reading.may_number_rows or "order" not in reading.lines.collect_schema():
+                    reading = replace(reading, digest=source.digest())
+                yield from use(source, mark(reading, options))
             except pl.exceptions.PolarsError as error:
                 if not _is_encoding_fault(error):
                     (check_syntax if is_json(source) else check_quotes)(source)

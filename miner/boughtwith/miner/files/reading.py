@@ -31,7 +31,7 @@ class Reading:
     A platform's `unique_id` is a number, which tells apart orders that share a name.
     With `find_suspects`, also `price`, and `marked` if a platform says that it is no product.
     Without `order`, each row of the file is an order, and its lines follow one another.
-    `written_time` stands for a `time` that is only checked, and `place` is for `made_up_ids`.
+    `written_time` stands for a `time` that is only checked.
     """
     layout: str
     details: list[str]

@@ -80,7 +80,8 @@ _OPTIONS = [
         "reused_ids",
         ReusedIds | None,
         None,
-        "Whether an id used on several days, or in several stores or files, is several orders.",
+        "Whether an id used on several days, or in several stores or files, is several orders. "
+        "For an import without ids, whether rows that repeat an earlier file's are.",
     ),
     _option("sheets", list[str], "NAME", "A workbook's sheet. Repeat it for several."),
     _option("separator", str | None, "CHAR", "One character, or 'tab' or 'space'."),

@@ -119,6 +119,7 @@ class _OrderEvent(_Event):
     cart_id: NotRequired[Key | None]
     _import: NotRequired[ImportId]
     _as_of: NotRequired[_Seconds]
+    _reach: NotRequired[_Seconds]
     # A platform's own id, which tells apart orders that share an `order_id`.
     _unique_id: NotRequired[OnErrorOmit[Annotated[int, Field(gt=0, lt=2**63)]]]
 

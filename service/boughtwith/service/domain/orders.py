@@ -56,7 +56,7 @@ class OrderRow(NamedTuple):
     items: tuple[str, ...]
     """Distinct and sorted. With none, the row takes back its earlier revisions."""
     revision: int
-    """Grows when a late event changes what the cart held."""
+    """Grows when a late event changes what the cart held. An import's is its file's latest time."""
     updated: float
     """When the order became as the row says. Of an order's rows, the latest wins."""
     has_id: bool
@@ -123,7 +123,9 @@ def imported(import_id: int, event: Event, customer: int = NOBODY) -> OrderRow:
         row = listed(order, time, event["items"], event.get("updated_at") or 0.0, customer=customer)
     else:
         row = cancellation(order, time)
-    return identified(row._replace(import_id=import_id, as_of=event.get("_as_of", 0.0)), event)
+    as_of = event.get("_as_of", 0.0)
+    reach = int(event.get("_reach", as_of))
+    return identified(row._replace(import_id=import_id, as_of=as_of, revision=reach), event)
 
 
 def without(customers: Container[int], rows: Iterable[OrderRow]) -> list[OrderRow]:

@@ -12,6 +12,7 @@ import polars as pl
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.large.external_sort import OrdersOnDisk
 from boughtwith.service.domain import limits
+from boughtwith.service.importing.editions import Matched
 from boughtwith.service.importing.sending import Batch, batched
 
 
@@ -29,6 +30,7 @@ class Sending(NamedTuple):
     import_id: int | None = None
     conceal: Callable[[pl.Series], pl.Series] | None = None
     """Gives the order ids to send in place of the files'."""
+    matched: Matched | None = None
 
 
 def saved_at(files: Sequence[Path]) -> float:
@@ -112,6 +114,8 @@ def _cancellations(orders: OrdersOnDisk, sending: Sending) -> Iterator[pl.Series
         _placed=pl.col("time").dt.epoch("s"),
     )
     ids = _with_ids_to_send(cancelled(orders), sending)
+    if sending.matched:
+        ids = pl.concat([ids, sending.matched.dropped.to_frame("order_id")], how="diagonal")
     for part in ids.iter_slices(limits.BATCH_EVENTS):
         yield part.select(_as_json(event)).to_series()
 
@@ -121,14 +125,13 @@ def _events(orders: OrdersOnDisk, sending: Sending) -> Iterator[pl.DataFrame]:
 
     That time is only a stand-in, so they never restore a cancelled order. Dated ones do if they
     are known to have stood at a later time: an export is no older than its newest order. A dated
-    order also corrects what was heard before `_as_of`, unless it says itself when it last changed.
+    order also corrects what was heard before `_as_of` and happened by `_reach`, unless it says
+    itself when it last changed.
     """
     time, span = pl.col("time"), sending.span
     edited = pl.col("updated_at").dt.epoch("s").clip(0, int(sending.saved))
-    stood = (
-        pl.max_horizontal(edited, span.last.timestamp()) if span and orders.has_statuses else None
-    )
-    updated = pl.when(time.is_null()).then(0.0).otherwise(stood)
+    reach = pl.max_horizontal(edited, span.last.timestamp() if span else 0)
+    updated = pl.when(time.is_null()).then(0.0).when(orders.has_statuses).then(reach)
     says_when = edited.is_not_null() & orders.has_statuses
     as_of = pl.when(time.is_not_null(), ~says_when).then(sending.saved)
     customer = pl.when(sending.customers).then("customer_id")
@@ -147,6 +150,7 @@ def _events(orders: OrdersOnDisk, sending: Sending) -> Iterator[pl.DataFrame]:
                 updated_at=updated,
                 _import=sending.import_id,
                 _as_of=as_of,
+                _reach=pl.when(as_of.is_not_null()).then(reach.cast(pl.Int64)),
                 _unique_id="unique_id",
             )
             yield part.with_columns(event=_as_json(event))
@@ -157,8 +161,10 @@ def _with_ids_to_send(rows: pl.DataFrame, sending: Sending) -> pl.DataFrame:
     """An order that gained its `unique_id` in the file goes by its name, as in a webhook."""
     gained = pl.format("|{}", "unique_id").fill_null("")
     rows = rows.with_columns(pl.col("order_id").str.strip_suffix(gained))
-    conceal = sending.conceal
-    return rows.with_columns(order_id=conceal(rows["order_id"])) if conceal else rows
+    ids = sending.conceal(rows["order_id"]) if sending.conceal else rows["order_id"]
+    if matched := sending.matched:
+        ids = rows["order_id"].replace_strict(matched.own, matched.sent, default=ids)
+    return rows.with_columns(order_id=ids)
 
 
 def _as_json(event: pl.Expr) -> pl.Expr:

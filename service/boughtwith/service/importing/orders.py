@@ -23,13 +23,21 @@ from boughtwith.service.importing import checkouts
 from boughtwith.service.importing.client import (
     EVENTS_PATH,
     IMPORTS_PATH,
+    NEW_IMPORT_PATH,
     STATUS_PATH,
     Client,
 )
+from boughtwith.service.importing.editions import match_files
 from boughtwith.service.importing.held_back import held_among
 from boughtwith.service.importing.outside_window import window_notes
 from boughtwith.service.importing.recorded import recording
-from boughtwith.service.importing.sending import Display, batched, post_all, post_with_retries
+from boughtwith.service.importing.sending import (
+    Display,
+    batched,
+    post_all,
+    post_with_retries,
+    with_retries,
+)
 from boughtwith.service.importing.updates import send_updates
 from boughtwith.service.settings import load_settings, variable
 
@@ -118,9 +126,29 @@ def _checked(
             span = checkouts.check_limits(orders, saved, customers=sends_ids)
             notes = list(window_notes(orders, saved, status))
         conceal = partial(_concealed, client, display) if orders.ids_name_customers else None
-        sending = checkouts.Sending(saved, span, sends_ids, conceal=conceal)
-        events = len(orders) + len(checkouts.cancelled(orders))
+        events, matched = len(orders) + len(checkouts.cancelled(orders)), None
+        if orders.without_ids and options.reused_ids != "split":
+            with display.spinner("Comparing with earlier imports"):
+                matched = match_files(orders, _made_up_orders(client, display), options.reused_ids)
+            events += len(matched.dropped)
+            if matched.known:
+                again = counted(matched.known, "order")
+                notes.append(f"Recognised {again} from an earlier file, to count only once.")
+        sending = checkouts.Sending(saved, span, sends_ids, conceal=conceal, matched=matched)
         yield _Checked(orders, sending, events, notes, keeps_customers)
+
+
+def _made_up_orders(client: Client, display: Display) -> pl.DataFrame:
+    path = f"{NEW_IMPORT_PATH}/made-up"
+    try:
+        return pl.read_ipc_stream(
+            with_retries(display, lambda: b"".join(client.download(path, {})))
+        )
+    except ForbiddenError as error:
+        raise InputError(
+            "A file without order ids is compared with the earlier ones, so nothing was sent. "
+            f'{error} Or if all its orders are new, pass `reused_ids="split"`'
+        ) from None
 
 
 def _concealed(client: Client, display: Display, ids: pl.Series) -> pl.Series:

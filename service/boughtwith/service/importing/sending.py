@@ -72,11 +72,15 @@ def post_all(
 def post_with_retries(
     client: Client, display: Display, path: str, body: bytes, **params: Any
 ) -> Any:
+    return with_retries(display, lambda: client.call("POST", path, content=body, params=params))
+
+
+def with_retries(display: Display, call: Callable[[], Any]) -> Any:
     for number, pause in enumerate(RETRY_PAUSES):
         try:
-            return client.call("POST", path, content=body, params=params)
+            return call()
         except UnavailableError as error:
             if number == 0:
                 display.tell(f"Waiting for the service: {error}")
             time.sleep(pause)
-    return client.call("POST", path, content=body, params=params)
+    return call()

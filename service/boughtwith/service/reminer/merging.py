@@ -13,6 +13,7 @@ import polars as pl
 from boughtwith.service.domain import limits, orders
 from boughtwith.service.domain.customers import NOBODY
 from boughtwith.service.domain.imports import LIVE
+from boughtwith.service.domain.made_up_ids import IS_MADE_UP
 from boughtwith.service.reminer.namesakes import told_apart
 
 _CLOCK_SKEW = limits.FUTURE_SECONDS
@@ -23,6 +24,8 @@ _VERSION = pl.max_horizontal(_UPDATED, _TIME)
 _IS_FILLED = pl.col("size") > 0
 _IS_CANCELLATION = pl.col("source") == orders.CANCELLED
 _IMPORT, _AS_OF = pl.col("import_id"), pl.col("as_of")
+_REACH = pl.col("revision")
+"""Of an imported order: the latest second that its file shows."""
 _IS_EDIT = pl.col("source") == orders.EDITED
 _SALE = ["order", "sale"]
 _RANK = ["time", "updated", "import_id", "source", "unique_id", "placed"]
@@ -85,7 +88,8 @@ def _needed(contested: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
     baskets = baskets.join(cancelled, _SALE, how="left").with_columns(
         current=pl.col("current") & pl.col("cancelled").is_null()
     )
-    naming = pl.concat([ranked, replaced]).filter(_HAS_ID, customer != NOBODY)
+    # A made-up id may pass to another row of its file.
+    naming = pl.concat([ranked, replaced]).filter(_HAS_ID, customer != NOBODY).filter(~IS_MADE_UP)
     naming = naming.filter(pl.col("order").is_first_distinct())
     buyers = naming.select("order", "has_id", buyer=customer)
     naming = naming.join(baskets, "rank", how="anti")
@@ -99,9 +103,10 @@ def _needed(contested: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
 def _by_latest_import(contested: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The rows that stand, best first, and those that a later import of their order replaces.
 
-    A file outranks the live rows if it was saved after we heard the latest of them, unless the
-    order has a cancellation. A file that knows no statuses then also yields to one that does,
-    which may have restored it.
+    A file outranks the live rows if it was saved after we heard the latest of them, and reaches as
+    far: a copy renews only the former. One without dates shows no reach, so it yields to any edit.
+    If the order has a cancellation, the rows' own times decide. A file that knows no statuses then
+    also yields to one that does, which may have restored it.
     """
     if not contested.select((_IMPORT != LIVE).any()).item():
         return contested, contested.clear()
@@ -116,16 +121,23 @@ def _by_latest_import(contested: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFra
     heard = (
         contested.filter(_IMPORT == LIVE)
         .filter(pl.col("order").is_first_distinct())
-        .select("order", heard=pl.max_horizontal(_VERSION, _AS_OF))
+        .select(
+            "order",
+            heard=pl.max_horizontal(_VERSION, _AS_OF),
+            changed=_VERSION.floor(),
+            may_be_edit=_IS_EDIT | (_UPDATED != _TIME) | (pl.col("clock") == orders.RECEIPT),
+        )
     )
     # A later import takes back an earlier one's cancellation, unless its orders end sooner.
     is_overruled = (pl.col("latest") > _IMPORT) & (pl.col("knows_until") >= _AS_OF)
     is_replaced = pl.when(is_listing).then(pl.col("latest") != _IMPORT).otherwise(is_overruled)
-    corrects = is_listing & ~pl.col("disputed") & (pl.col("heard") <= _AS_OF).fill_null(False)
+    is_newer = (pl.col("heard") <= _AS_OF) & (pl.col("changed") <= _REACH)
+    corrects = is_listing & ~pl.col("disputed") & is_newer.fill_null(False)
+    yields = is_listing & ~has_statuses & (_AS_OF == 0) & pl.col("may_be_edit").fill_null(False)
     rows = contested.join(latest, "order", how="left").join(heard, "order", how="left")
-    rows = rows.sort(~corrects, "rank")
+    rows = rows.sort(~corrects, yields, "rank")
     marks = rows.select((_IMPORT != LIVE) & is_replaced.fill_null(False)).to_series()
-    rows = rows.drop("disputed", "latest", "knows_until", "heard")
+    rows = rows.select(contested.columns).drop("disputed")
     return rows.filter(~marks), rows.filter(marks).sort(_IMPORT, descending=True)
 
 
@@ -153,7 +165,10 @@ def _latest_baskets(ranked: pl.DataFrame) -> pl.DataFrame:
 def _cancelled_sales(baskets: pl.DataFrame, cancellations: pl.DataFrame) -> pl.DataFrame:
     """A cart's id may stand for its order's, and the reverse, if it names no sale of its kind."""
     with_id, without_id = baskets.filter(_HAS_ID), baskets.filter(~_HAS_ID)
-    requests = cancellations.select("order", "has_id", at=_UPDATED, at_clock="clock").sort("at")
+    # A file that repeats a cancellation may be a fresh copy from before the order was restored.
+    reach = pl.when(_IMPORT.min().over("order") < _IMPORT).then(_AS_OF).otherwise(_UPDATED)
+    requests = cancellations.select("order", "has_id", at=_UPDATED, at_clock="clock", reach=reach)
+    requests = requests.sort("at")
     is_for_order = _HAS_ID & pl.col("order").is_in(with_id["order"].implode())
     for_carts = requests.filter(~is_for_order)
     for_carts = for_carts.with_columns(sale=_sales_of_carts(for_carts, without_id))
@@ -166,7 +181,8 @@ def _cancelled_sales(baskets: pl.DataFrame, cancellations: pl.DataFrame) -> pl.D
     is_later = (clock == orders.SENDERS) & (_UPDATED > _TIME)
     are_comparable = is_later | ((clock != orders.RECEIPT) & (clock <= pl.col("at_clock")))
     skew = pl.when(are_comparable).then(0).otherwise(_CLOCK_SKEW)
-    restores = ~_IS_EDIT & (pl.col("at") + skew < _UPDATED)
+    at = pl.when(_IMPORT == LIVE).then("reach").otherwise("at")
+    restores = ~_IS_EDIT & (at + skew < _UPDATED)
     not_restored = pl.concat(for_orders).join(with_id, "order").filter(~restores)
     sales = pl.concat([not_restored.select(_SALE), for_carts.select(_SALE)])
     return sales.unique().with_columns(cancelled=True)

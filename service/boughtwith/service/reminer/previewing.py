@@ -1,19 +1,20 @@
 """Questions that an import asks of the stored orders. Each reads them once and stores nothing."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 import polars as pl
 
 from boughtwith.service.domain import orders
 from boughtwith.service.domain.events import Event
 from boughtwith.service.domain.imports import Preview, Standing
+from boughtwith.service.domain.made_up_ids import IS_MADE_UP, comparable
 from boughtwith.service.reminer.namesakes import told_apart
 from boughtwith.service.reminer.window import CHUNKS_AT_ONCE, Window, is_undone, rows_of
 from boughtwith.service.settings import Settings
 from boughtwith.service.store.chunks import Chunk, ChunkStreams
 from boughtwith.service.store.connection import Store
-from boughtwith.service.store.imports import read_standing
+from boughtwith.service.store.imports import read_imports, read_standing
 
 _NEXT_IMPORT = 2**32 - 1
 
@@ -23,7 +24,7 @@ def preview(settings: Settings, store: Store, events: Sequence[Event]) -> Previe
     rows = orders.to_frame([orders.imported(_NEXT_IMPORT, event) for event in events])
     standing, window = read_standing(store), Window(settings)
     window.follow(standing)
-    window.merge(_rows_named(store, standing, rows["order"]))
+    window.merge(_rows_where(store, standing, _is_among(rows["order"])))
     before = _staged(window, "before")
     window.add([Chunk(0, 0, orders.pack(rows))])
     alone = Window(settings)
@@ -50,8 +51,24 @@ def preview(settings: Settings, store: Store, events: Sequence[Event]) -> Previe
 
 
 def stored_among(store: Store, order_ids: Sequence[str]) -> set[str]:
-    parts = _rows_named(store, read_standing(store), pl.Series(order_ids, dtype=pl.String))
+    is_named = _is_among(pl.Series(order_ids, dtype=pl.String))
+    parts = _rows_where(store, read_standing(store), is_named)
     return {order for part in parts for order in part["order"]}
+
+
+def made_up_orders(store: Store) -> pl.DataFrame:
+    """Each order from a file without ids, as its latest import has it, with that one's `source`."""
+    cancelled = pl.col("source") == orders.CANCELLED
+    time = (pl.col("time") * 1000).round().cast(pl.Int64, strict=False)
+    parts = _rows_where(store, read_standing(store), IS_MADE_UP)
+    rows = pl.concat(
+        comparable(part.select("order", "time", "items", "import_id", cancelled=cancelled), time)
+        for part in chain([orders.SCHEMA.to_frame()], parts)
+    )
+    rows = rows.sort("cancelled", "import_id", "time").unique("order", keep="last")
+    sources = {one.id: one.source for one in read_imports(store)}
+    source = pl.col("import_id").replace_strict(sources, default="", return_dtype=pl.String)
+    return rows.with_columns(source=source)
 
 
 def sold_items(store: Store) -> set[str]:
@@ -60,9 +77,12 @@ def sold_items(store: Store) -> set[str]:
     return {item for part in parts for item in part.explode(empty_as_null=False).unique()}
 
 
-def _rows_named(store: Store, standing: Standing, ids: pl.Series) -> Iterator[pl.DataFrame]:
+def _is_among(ids: pl.Series) -> pl.Expr:
+    return pl.col("order").is_in(ids.implode())
+
+
+def _rows_where(store: Store, standing: Standing, is_named: pl.Expr) -> Iterator[pl.DataFrame]:
     """Only the chunks that hold one of these orders are unpacked."""
-    is_named = pl.col("order").is_in(ids.implode())
     for chunks in _stored_chunks(store):
         listed = pl.concat(
             orders.order_ids(chunk.packed).to_frame().with_columns(at=at)

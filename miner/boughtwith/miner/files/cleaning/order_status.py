@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from boughtwith.miner.files.cleaning.made_up_ids import by_time, made_up_id, without_replaced
 from boughtwith.miner.files.cleaning.purchases import Purchases
 from boughtwith.miner.files.cleaning.times import TIME, parse_times
 from boughtwith.miner.files.customer_ids import ROUNDED
@@ -48,7 +47,8 @@ def identified(
     """Give each group an `order`, `time`, `customer` and `NO_SALE`, whatever the file has."""
     groups, columns = purchases.groups, reading.columns
     if not has_ids:
-        groups = groups.with_columns(order=made_up_id(reading.digest))
+        number = pl.col("row").cast(pl.String).str.zfill(10)  # So that ids sort as the rows do.
+        groups = groups.with_columns(order=f"{reading.digest}-" + number)
     groups = groups.with_columns(**{name: False for name in NO_SALE if name not in groups.columns})
     groups = groups.filter((pl.col("size") > 0) | pl.any_horizontal(NO_SALE))
     time, updated = (
@@ -68,16 +68,8 @@ def identified(
     facts |= {"updated": updated, "written_time": written, "store": store, "buyer": buyer}
     facts["unique_id"] = pl.col("unique_id") if "unique_id" in groups else pl.lit(None, pl.Int64)
     groups = groups.select("order", "size", *NO_SALE, row, ATTRIBUTES, **facts)
-    if "time" in purchases.groups.columns and "order" not in purchases.groups.columns:
-        ids = by_time(groups, purchases, reading.digest, options.time_zone)
-        groups = groups.with_columns(order=ids)
     may_be_reused = has_ids and columns.time not in columns.order
-    return replace(
-        purchases,
-        groups=groups,
-        origin=origin if may_be_reused else None,
-        has_made_up_ids=not has_ids,
-    )
+    return replace(purchases, groups=groups, origin=origin if may_be_reused else None)
 
 
 def only_sales(parts: list[Purchases]) -> list[Purchases]:
@@ -88,7 +80,7 @@ def only_sales(parts: list[Purchases]) -> list[Purchases]:
     cancelled = pl.concat(part.groups.filter("cancelled")["order"] for part in parts)
     parts = _without(parts, "cancelled", [cancelled] * len(parts))
     unpaid = [part.groups.filter("unpaid")["order"] for part in parts]
-    return without_replaced(_without(parts, "unpaid", unpaid))
+    return _without(parts, "unpaid", unpaid)
 
 
 def _without(parts: list[Purchases], reason: str, orders: list[pl.Series]) -> list[Purchases]:

@@ -48,7 +48,6 @@ class Purchases:
     """For each of `NO_SALE`, how many `orders` and `rows` were left out for that."""
     origin: str | None = None
     """The file or sheet, if it has order ids that a till could have reused."""
-    has_made_up_ids: bool = False
 
 
 def collect_purchases(reading: Reading, progress: Callable[[int], object]) -> Purchases:
@@ -127,7 +126,7 @@ def _scan(
 ) -> tuple[pl.DataFrame, _Coded, _Coded | None, NDArray[np.bool_], pl.DataFrame, pl.DataFrame]:
     present = reading.lines.collect_schema().names()
     attributes = reading.lines.select(ATTRIBUTES).collect_schema().names()
-    per_group = [name for name in (*attributes, *_FACTS, *NO_SALE, "place") if name in present]
+    per_group = [name for name in (*attributes, *_FACTS, *NO_SALE) if name in present]
     keys = ["row"] if reading.row_is_order else per_group
     lines = reading.lines
     if "skipped" in present:

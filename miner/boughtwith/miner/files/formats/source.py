@@ -55,6 +55,9 @@ class Source:
 
     def digest(self) -> str:
         """The same for the same content, whatever the file's name, gzipped or not."""
+        if self.columns is not None:  # Its text may never be needed.
+            rows = self.columns.select(pl.struct(pl.all()).hash()).collect(engine="streaming")
+            return hashlib.sha256(rows.to_series().to_numpy().tobytes()).hexdigest()[:16]
         with self.open() as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()[:16]
 

@@ -105,7 +105,7 @@ def _plan(options: FileOptions, tasks: int, fewest_rows: int, is_alone: bool, fi
     def judge(source: Source, reading: Reading) -> _Plan:
         present, is_parquet = reading.lines.collect_schema(), source.form == PARQUET
         is_csv = source.text == head and not is_json(source)
-        # Made-up ids must show which rows another file repeats, which takes one pass over them.
+        # Beside other files, made-up ids need a digest of the whole file.
         if (
             reading.needs_whole_file
             or (reading.may_number_rows and not options.basket_columns)

@@ -50,6 +50,8 @@ class OrdersOnDisk:
     suspects: dict[str, Suspicion]
     ids_name_customers: bool
     """True if a customer's id is part of the orders' ids."""
+    without_ids: dict[str, str]
+    """For each file without order ids, the digest that its made-up ids begin with, and its name."""
     _items: set[str]
     _by_time: Buckets
 
@@ -127,6 +129,7 @@ def sort_on_disk(
             by_id.sort("order_id"),
             report.suspects(names),
             any(one.columns.ids_name_customers(one.header) for one in readings),
+            {it.reading.digest: it.path.name for _, it in files if not it.has_ids},
             report.items,
             by_time,
         )

@@ -65,9 +65,6 @@ class Partitioner:
             # Ids that cleaning may make one must share a bucket. Rows without any are spread out.
             order = pl.col("order").str.strip_chars().replace(NO_ORDER_ID, None)
             key = pl.coalesce(order.str.strip_suffix(".0"), key.cast(pl.String))
-        elif "time" in self._present:  # Equal rows must meet, to be numbered.
-            time = pl.col("time").str.strip_chars().replace("", None)
-            key = pl.coalesce(time, key.cast(pl.String))
         for batch in reading.batches(reading.lines, size):
             self._see(batch)
             yield batch.drop(reading.faults), batch.select(key.hash() % buckets).to_series()

@@ -77,8 +77,6 @@ class Part(Slice):
         def in_file(source: Source, reading: Reading) -> Iterable[T]:
             lines = reading.lines.filter(local.last_dropped < _ROW)
             lines = lines.with_columns(_ROW.cast(pl.Int64) + local.shift)
-            if "place" in lines.collect_schema():  # Made-up ids need only differ.
-                lines = lines.with_columns(place=_ROW.cast(pl.UInt64))
             return use(source, replace(reading, lines=lines, digest=""))
 
         with self._opened(options) as local:

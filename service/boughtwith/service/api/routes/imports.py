@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Path, Request
+from fastapi import APIRouter, HTTPException, Path, Request, Response
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
@@ -46,6 +46,7 @@ _POLL_SECONDS = 0.05
 _Id = Annotated[ImportId, Path()]
 _LINES = {"schema": {"type": "string", "description": "An Event a line."}}
 _EVENTS = dict.fromkeys(["application/x-ndjson", "text/plain"], _LINES)
+_ARROW = "application/vnd.apache.arrow.stream"
 _SENDERS: dict[Kind, Role] = {"orders": "ingest", "catalog": "merchandiser"}
 
 
@@ -87,6 +88,19 @@ async def conceal_order_ids(request: Request, context: Shared) -> OrderIds:
     """For order ids that hold a customer's id, the ids to send in their place."""
     asked = OrderIds.model_validate_json(await read_body(request.receive, limits.BODY_BYTES))
     return OrderIds(ids=await run_in_threadpool(_concealed, context, asked.ids))
+
+
+@sending.get("/made-up", response_class=Response, responses={200: {"content": {_ARROW: {}}}})
+def list_made_up_orders(context: Shared, who: Who) -> Response:
+    """What to compare a file without order ids with. The ingest token is told only of none."""
+    from boughtwith.service.domain.orders import arrow_of
+    from boughtwith.service.reminer.previewing import made_up_orders
+
+    allow(who, "ingest")
+    _catch_up(context)
+    if len(found := made_up_orders(context.store)):
+        allow(who)
+    return Response(arrow_of(found), media_type=_ARROW)
 
 
 @sending.post("/{import_id}/done", status_code=204)
