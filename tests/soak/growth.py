@@ -60,10 +60,12 @@ def measure_growth(folder):
 
 
 def _sample(store, roles):
+    # Sales wait for their cart's record for ten minutes, which is longer than this run.
+    store.call("XTRIM", store.keys.partition(0).sales, "MAXLEN", 0)
     # Versions reach their bound only after two days, so those kept for their age are left out.
     aged = kept_versions(store)[RECENT_VERSIONS:]
-    sizes = [store.call("MEMORY", "USAGE", key) for one in aged for key in store.keys.version(one)]
-    sizes = list(filter(None, sizes))
+    keys = [key for one in aged for key in store.keys.version(one)]
+    sizes = list(filter(None, (store.call("MEMORY", "USAGE", key, "SAMPLES", 0) for key in keys)))
     return {
         "Redis keys": store.call("DBSIZE") - len(sizes),
         "Redis MB": (store.call("INFO")["used_memory"] - sum(sizes)) / 1e6,

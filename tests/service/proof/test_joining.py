@@ -11,6 +11,7 @@ from boughtwith.service.domain.errors import InvalidInputError
 from boughtwith.service.domain.visits import digest, is_held_out, shopper_of
 from boughtwith.service.ingest.batches import parse_records, parse_webhook
 from boughtwith.service.ingest.webhooks import segment, shopify, woocommerce
+from boughtwith.service.proof import joiner
 from boughtwith.service.store.catalog import update_catalog
 from tests.service import platforms
 from tests.service.proof.shop import HELD, HOLDOUT, OTHER, SHOWN, money, order
@@ -169,6 +170,15 @@ def test_no_id_is_stored_and_forgetting_leaves_no_link(shop):
     shop.ask(HELD, customer="ada")
     assert shop.results().totals.carts == 3
     assert str(shopper_of(customer)) not in shop.stored()
+
+
+def test_sales_wait_only_so_long_for_a_cart_that_never_asks(shop, monkeypatch):
+    shop.send(order())
+    shop.results()
+    assert "cup" in shop.stored()
+    monkeypatch.setattr(joiner, "EARLY_SECONDS", -1)
+    shop.results()
+    assert shop.stored() == "[]"
 
 
 def test_a_shop_that_names_no_cart_stores_nothing_for_the_results(shop):

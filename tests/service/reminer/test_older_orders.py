@@ -1,6 +1,7 @@
 """Orders outside the window: kept within the budget, counted, and reported."""
 
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from typer.testing import CliRunner
@@ -110,7 +111,7 @@ def test_the_oldest_go_from_memory_and_redis_and_stay_counted(settings, store, m
     assert stored_baskets(settings).keys() == {row.order for row in rows[deleted:]}
 
 
-@pytest.mark.parametrize("writes", range(1, 7))
+@pytest.mark.parametrize("writes", range(1, 6))
 def test_a_reminer_killed_after_any_write_counts_each_order_once(
     settings, store, monkeypatch, writes
 ):
@@ -122,21 +123,47 @@ def test_a_reminer_killed_after_any_write_counts_each_order_once(
     put(store, 1, rows[5_000:10_000])
     put(store, 0, [rows[3]._replace(time=START + 181), orders.cancellation("00004")])
     settings = changed(settings, window_days=1, window_min_baskets=1, order_budget_mb=0)
-    replace, left = ChunkStreams.replace, [writes]
+    run, left = store.run, [writes]
 
-    def replace_twice_and_die(*arguments):
-        replace(*arguments)
-        replace(*arguments)
-        left[0] -= 1
-        if not left[0]:
-            raise UnavailableError("killed")
+    def write_twice_and_die(script, *arguments):
+        result = run(script, *arguments)
+        if "XDEL" in script:
+            run(script, *arguments)
+            left[0] -= 1
+            if not left[0]:
+                raise UnavailableError("killed")
+        return result
 
     with monkeypatch.context() as patch, suppress(UnavailableError):
-        patch.setattr(ChunkStreams, "replace", replace_twice_and_die)
+        patch.setattr(store, "run", write_twice_and_die)
         clean_up(settings, store)
+    assert not left[0]
     clean_up(settings, store)
     assert stored_baskets(settings).keys() == {row.order for row in rows[-1_441:]}
     assert ChunkStreams(store).deleted_orders() == 15_000 - 1_441 - 1
+
+
+def test_deleting_keeps_up_while_repeated_orders_pour_in(settings, store):
+    """Two days' orders arrive between clean-ups, as in a replay."""
+    settings = changed(settings, window_days=1, window_min_baskets=1, order_budget_mb=0)
+    engine, rows = LocalEngine(settings, store), history(5 * 2_880)
+    for sent in range(2_880, len(rows) + 1, 2_880):
+        put(store, 0, rows[sent - 2_880 : sent] * 2)
+        engine.read({}, lambda: None)
+        engine.clean_up()
+        assert ChunkStreams(store).deleted_orders() == sent - 2_880
+
+
+def test_a_carts_cancellation_never_comes_to_mean_another_of_its_sales(settings, store):
+    """The cart is used again just after the cancellation, and its cancelled sale grows old."""
+    sale = partial(orders.listed, "cart", items="ab", has_id=False)
+    cancelled = orders.cancellation("cart", START + 3 * DAY, has_id=False)
+    put(store, 0, [sale(START - DAY), sale(START), cancelled, sale(START + 3 * DAY + 60)])
+    put(store, 0, [orders.listed("newest", START + 3 * DAY + 120, "ab")])
+    settings = changed(settings, window_days=1, window_min_baskets=1, order_budget_mb=0)
+    assert len(clean_up(settings, store).snapshot().baskets) == 2
+    assert len(clean_up(settings, store).snapshot().baskets) == 2
+    assert ChunkStreams(store).deleted_orders() == 1
 
 
 def test_import_says_how_many_are_outside_the_window_and_how_many_will_go(

@@ -30,30 +30,48 @@ _WASTE = 0.25
 
 
 class Plan(NamedTuple):
-    groups: list[tuple[int, dict[int, int]]]
-    """A partition and its entries that become one chunk, each with the orders deleted from it."""
-    is_kept: pl.Expr
+    """Expired baskets first move to chunks of their own, which a later plan deletes.
+
+    The deletions must follow the rewrites. Those drop an order's other rows, and one that outlived
+    its basket would be counted as deleted again.
+    """
+
+    rewrites: list[tuple[int, list[int]]]
+    """A partition, and its entries that are merged."""
+    deletions: dict[int, dict[int, int]]
+    """By partition, the entries that go whole, each with its number of orders."""
+    is_expired: pl.Expr
+
+    @property
+    def is_kept(self) -> pl.Expr:
+        return ~self.is_expired | pl.col("current")
+
+    def chunks_of(self, kept: pl.DataFrame) -> list[bytes]:
+        parts = kept.with_columns(expired=self.is_expired).partition_by("expired")
+        return list(map(orders.pack, parts))
 
 
 def compact(window: Window, streams: ChunkStreams) -> None:
     """The window must have read every chunk that an earlier call wrote."""
     places = window.places()
-    groups, is_kept = plan(
+    planned = plan(
         window.settings,
         window.standing,
         window.chunk_sizes,
         window.times(),
         lambda query: query(places),
     )
-    for partition, entries in groups:
-        kept = window.rows.filter(
-            is_kept, pl.col("entry").is_in(list(entries)), partition=partition
-        )
-        streams.replace(partition, entries, orders.pack(kept) if len(kept) else None)
-        for entry in entries:
-            window.drop_chunk((partition, entry))
-    if groups:
-        window.rows = window.rows.filter(is_kept)
+    stays = planned.is_kept
+    for partition, entries in planned.rewrites:
+        kept = window.rows.filter(stays, _is_in(partition, entries))
+        streams.replace(partition, entries, planned.chunks_of(kept))
+        window.drop_chunks(partition, entries)
+    for partition, counts in planned.deletions.items():
+        streams.delete(partition, counts)
+        window.drop_chunks(partition, counts)
+        stays &= ~_is_in(partition, counts)
+    if planned.rewrites or planned.deletions:
+        window.rows = window.rows.filter(stays)
 
 
 def plan(
@@ -68,24 +86,29 @@ def plan(
     # Any sender can name an import, so only as many get a budget as can be undone.
     undoable = heapq.nlargest(limits.UNDO_IMPORTS, (n for n in imports if n > standing.final_until))
     latest, is_expired = _expiry(settings, undoable, times, gather)
-    expiring = {place for place, size in sizes.items() if size.oldest < latest}
-
-    # An order's other rows go first. One that outlived it would be counted as deleted again.
-    is_kept = ~is_expired | pl.col("current")
-    needed, deleted = _count(gather, is_kept), Counter[Place]()
-    urgent = {place for place in expiring if needed[place] < sizes[place].rows}
-    if expiring and not urgent:
-        is_kept = ~is_expired
-        needed, deleted = _count(gather, is_kept), _count(gather, is_expired & pl.col("minable"))
-        urgent = {place for place in expiring if needed[place] < sizes[place].rows}
+    counts = _count(
+        gather,
+        needed=~is_expired,
+        expired=is_expired & pl.col("current"),
+        orders=is_expired & pl.col("minable"),
+    )
+    deletions: dict[int, dict[int, int]] = defaultdict(dict)
+    staying, urgent = {}, set()
     for place, size in sizes.items():
-        if size.names_forgotten or not standing.undone.isdisjoint(size.imports):
+        if counts["expired"][place] == size.rows:
+            partition, entry = place
+            deletions[partition][entry] = counts["orders"][place]
+            continue
+        staying[place] = size
+        is_expiring = size.oldest < latest and counts["needed"][place] < size.rows
+        if is_expiring or size.names_forgotten or not standing.undone.isdisjoint(size.imports):
             urgent.add(place)
-    groups = [
-        (partition, {entry: deleted[partition, entry] for entry in entries})
-        for partition, entries in _groups_to_rewrite(sizes, needed, urgent)
-    ]
-    return Plan(groups, is_kept)
+    kept = counts["needed"] + counts["expired"]
+    return Plan(_groups_to_rewrite(staying, kept, urgent), deletions, is_expired)
+
+
+def _is_in(partition: int, entries: Collection[int]) -> pl.Expr:
+    return pl.col("partition").eq(partition) & pl.col("entry").is_in(list(entries))
 
 
 def _expiry(
@@ -94,16 +117,18 @@ def _expiry(
     """A time from which no row is deleted, and which rows are.
 
     An import that can be undone has a budget of its own, so that it costs no other order its place.
+    A cart's cancelled sale stays, or its cancellation would come to mean another sale of that cart.
     """
     kept_from = _kept_from(settings, pl.lit(True), times, gather)
+    may_go = pl.col("has_id") | ~pl.col("cancelled")
     if kept_from == -math.inf or not undoable:
-        return kept_from, pl.col("time") < kept_from
+        return kept_from, may_go & (pl.col("time") < kept_from)
     import_id, is_expired = pl.col("import_id"), pl.lit(False)
     for which in (import_id < min(undoable), *(import_id == number for number in undoable)):
         newest = gather(partial(_newest, which, settings.window_min_baskets + 1))["time"]
         its_own = _kept_from(settings, which, newest.to_numpy(), gather)
         is_expired |= which & (pl.col("time") < min(its_own, kept_from))
-    return kept_from, is_expired & ~pl.col("held")
+    return kept_from, may_go & is_expired & ~pl.col("held")
 
 
 def _kept_from(settings: Settings, which: pl.Expr, times: Floats, gather: Gather) -> float:
@@ -116,20 +141,24 @@ def _newest(which: pl.Expr, count: int, places: pl.DataFrame) -> pl.DataFrame:
     return places.select(pl.col("time").filter(which, pl.col("minable")).top_k(count))
 
 
-def _count(gather: Gather, which: pl.Expr) -> Counter[Place]:
-    def by_chunk(places: pl.DataFrame) -> pl.DataFrame:
-        return places.lazy().filter(which).group_by("partition", "entry").len().collect()
+def _count(gather: Gather, **kinds: pl.Expr) -> dict[str, Counter[Place]]:
+    """How many rows of each kind the chunks hold."""
 
-    counts = gather(by_chunk).group_by("partition", "entry").sum().iter_rows()
-    return Counter({(partition, entry): count for partition, entry, count in counts})
+    def by_chunk(places: pl.DataFrame) -> pl.DataFrame:
+        sums = {name: which.sum() for name, which in kinds.items()}
+        return places.lazy().group_by("partition", "entry").agg(**sums).collect()
+
+    counts = gather(by_chunk).group_by("partition", "entry").sum()
+    places = counts.select("partition", "entry").rows()
+    return {name: Counter(dict(zip(places, counts[name], strict=True))) for name in kinds}
 
 
 def _groups_to_rewrite(
-    sizes: Mapping[Place, ChunkSize], needed: Counter[Place], urgent: Collection[Place]
+    sizes: Mapping[Place, ChunkSize], kept: Counter[Place], urgent: Collection[Place]
 ) -> list[tuple[int, list[int]]]:
     wasteful, small = defaultdict(list), defaultdict(list)
     for (partition, entry), size in sizes.items():
-        rows = needed[partition, entry]
+        rows = kept[partition, entry]
         if (partition, entry) in urgent or rows <= size.rows * (1 - _WASTE):
             wasteful[partition].append((entry, rows))
         elif size.rows < _SMALL_ROWS:

@@ -43,7 +43,8 @@ def resolve(rows: pl.DataFrame, customer: pl.Expr, final_until: int) -> pl.DataF
     """
     rows = rows.with_columns(orders.OWN_TIME)
     repeated = rows["order"].is_duplicated()
-    single = {"current": _IS_FILLED, "buyer": customer, "held": pl.lit(False)}
+    no = pl.lit(False)
+    single = {"current": _IS_FILLED, "buyer": customer, "cancelled": no, "held": no}
     if not repeated.any():
         return rows.with_columns(**single)
     contested = (
@@ -61,13 +62,13 @@ def resolve(rows: pl.DataFrame, customer: pl.Expr, final_until: int) -> pl.DataF
     spare = contested.filter("held").join(
         pl.concat([kept[["rank"]], useless[["rank"]]]), "rank", how="anti"
     )
-    spare = spare.with_columns(current=False, buyer=customer)
+    spare = spare.with_columns(current=False, buyer=customer, cancelled=False)
     alone = rows.filter(~repeated).with_columns(**single)
     return pl.concat([alone, kept.select(alone.columns), spare.select(alone.columns)])
 
 
 def _needed(contested: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
-    """The rows that decide each sale, with their `current` and `buyer`."""
+    """The rows that decide each sale, with their `current`, `buyer` and `cancelled`."""
     contested = told_apart(contested.with_columns(shared_id="order"))
     standing, replaced = _by_latest_import(contested)
     cancellations = standing.filter(_IS_CANCELLATION).filter(
@@ -94,9 +95,14 @@ def _needed(contested: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
     buyers = naming.select("order", "has_id", buyer=customer)
     naming = naming.join(baskets, "rank", how="anti")
     baskets = baskets.join(buyers, ["order", "has_id"], how="left").select(
-        *contested.columns, "current", pl.coalesce("buyer", customer)
+        *contested.columns,
+        "current",
+        pl.coalesce("buyer", customer),
+        pl.col("cancelled").is_not_null(),
     )
-    others = pl.concat([naming, cancellations]).with_columns(current=False, buyer=customer)
+    others = pl.concat([naming, cancellations]).with_columns(
+        current=False, buyer=customer, cancelled=False
+    )
     return pl.concat([baskets, others]).with_columns(order="shared_id")
 
 

@@ -85,7 +85,7 @@ class Window:
         before, self.standing = self.standing, standing
         if standing != before:
             rows = self.rows.filter(~is_undone(standing))
-            held = rows.filter("held").drop("current", "buyer", "held")
+            held = rows.filter("held").drop("current", "buyer", "cancelled", "held")
             self.rows = pl.concat([rows.filter(~pl.col("held")), self._resolve(held)])
         return standing.undone != before.undone
 
@@ -111,9 +111,10 @@ class Window:
                 self.chunk_sizes[places[chunk]] = size._replace(names_forgotten=True)
         return True
 
-    def drop_chunk(self, place: Place) -> None:
-        del self.chunk_sizes[place]
-        self._chunk_customers.pop(place, None)
+    def drop_chunks(self, partition: int, entries: Iterable[int]) -> None:
+        for entry in entries:
+            del self.chunk_sizes[partition, entry]
+            self._chunk_customers.pop((partition, entry), None)
 
     def forget_items(self) -> bool:
         """Number the items afresh once most have left the window. Says whether it did."""
@@ -160,7 +161,7 @@ class Window:
         """Where each row is stored, and what else compaction needs to know of it."""
         size = order_bytes(pl.col("order"), pl.col("size"))
         return self.rows.select(
-            *("partition", "entry", "time", "current", "held", "import_id"),
+            *("partition", "entry", "time", "current", "cancelled", "held", "has_id", "import_id"),
             minable=self._minable,
             bytes=size,
         )

@@ -228,16 +228,27 @@ def _compact(
     def gather(query: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
         return add_up(shards, lambda shard: query(shard.places), pl.DataFrame.vstack)
 
-    groups, is_kept = compaction.plan(settings, known.standing, sizes, newest, gather)
-    if not groups:
-        return 0
+    plan = compaction.plan(settings, known.standing, sizes, newest, gather)
+    if plan.rewrites:
+        with explained():
+            _rewrite(settings, known, buckets, plan)
+    with closing(Store(settings)) as store:
+        for partition, counts in plan.deletions.items():
+            ChunkStreams(store).delete(partition, counts)
+    return sum(sum(counts.values()) for counts in plan.deletions.values())
+
+
+def _rewrite(
+    settings: Settings, known: _Known, buckets: "RDD[Bucket]", plan: compaction.Plan
+) -> None:
+    groups = plan.rewrites
     members = [(n, part, entry) for n, (part, entries) in enumerate(groups) for entry in entries]
     schema = {"group": pl.Int64, "partition": pl.Int32, "entry": pl.Int64}
     numbers = pl.DataFrame(members, schema, orient="row")
     tasks = min(len(groups), buckets.getNumPartitions())
 
     def split_by_task(bucket: Bucket) -> Iterator[tuple[int, bytes]]:
-        rows = _window(settings, known, bucket).rows.filter(is_kept)
+        rows = _window(settings, known, bucket).rows.filter(plan.is_kept)
         rows = rows.join(numbers, ["partition", "entry"]).cast(orders.SCHEMA)
         return split(rows, rows["group"] % tasks)
 
@@ -248,10 +259,7 @@ def _compact(
         with closing(Store(settings)) as store:
             for number in range(task, len(groups), tasks):
                 kept = by_group.get((number,))
-                ChunkStreams(store).replace(
-                    *groups[number], None if kept is None else orders.pack(kept)
-                )
+                chunks = [] if kept is None else plan.chunks_of(kept)
+                ChunkStreams(store).replace(*groups[number], chunks)
 
-    with explained():
-        regroup(buckets.context, buckets, split_by_task, tasks)[0].foreach(rewrite)
-    return sum(sum(entries.values()) for _, entries in groups)
+    regroup(buckets.context, buckets, split_by_task, tasks)[0].foreach(rewrite)

@@ -1,6 +1,6 @@
 """Reading and replacing the stored chunks of baskets."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from boughtwith.service.store.connection import Store
@@ -11,13 +11,17 @@ Place = tuple[int, int]
 
 _SEQUENCES = 2**20
 
-# The new chunk goes at the stream's end, so a reader that is part-way through misses nothing.
-# Deleted orders are counted as their chunk goes, so neither a kill nor a repeat miscounts them.
+# New chunks go at the stream's end, so a reader that is part-way through misses nothing.
 _REPLACE = """#!lua flags=allow-oom
-if #redis.call('XRANGE', KEYS[1], ARGV[2], ARGV[2]) == 0 then return end
-if ARGV[1] ~= '' then redis.call('XADD', KEYS[1], '*', 'chunk', ARGV[1]) end
-for at = 2, #ARGV, 2 do
-  if redis.call('XDEL', KEYS[1], ARGV[at]) == 1 and ARGV[at + 1] ~= '0' then
+local first_entry = ARGV[1] + 2
+if #redis.call('XRANGE', KEYS[1], ARGV[first_entry], ARGV[first_entry]) == 0 then return end
+for at = 2, first_entry - 1 do redis.call('XADD', KEYS[1], '*', 'chunk', ARGV[at]) end
+for at = first_entry, #ARGV do redis.call('XDEL', KEYS[1], ARGV[at]) end
+"""
+# Deleted orders are counted as their chunk goes, so neither a kill nor a repeat miscounts them.
+_DELETE = """#!lua flags=allow-oom
+for at = 1, #ARGV, 2 do
+  if redis.call('XDEL', KEYS[1], ARGV[at]) == 1 then
     redis.call('HINCRBY', KEYS[2], 'deleted_orders', ARGV[at + 1])
   end
 end
@@ -104,11 +108,16 @@ class ChunkStreams:
             )
         }
 
-    def replace(self, partition: int, entries: Mapping[int, int], packed: bytes | None) -> None:
-        """`entries` has the orders deleted from each. Safe to repeat, and works in a full Redis."""
+    def replace(self, partition: int, entries: Sequence[int], packed: Sequence[bytes]) -> None:
+        """Like `delete`, it is safe to repeat, and works in a full Redis."""
+        key = self._store.keys.partition(partition).baskets
+        self._store.run(_REPLACE, [key], len(packed), *packed, *map(_stream_id, entries))
+
+    def delete(self, partition: int, entries: Mapping[int, int]) -> None:
+        """`entries` has the number of orders in each."""
         keys = self._store.keys.partition(partition)
         pairs = [part for entry, count in entries.items() for part in (_stream_id(entry), count)]
-        self._store.run(_REPLACE, [keys.baskets, keys.state], packed or b"", *pairs)
+        self._store.run(_DELETE, [keys.baskets, keys.state], *pairs)
 
     def deleted_orders(self) -> int:
         states = [self._store.keys.partition(n).state for n in partition_numbers(self._store)]
