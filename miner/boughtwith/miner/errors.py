@@ -12,6 +12,11 @@ class InputError(BoughtwithError, ValueError):
     command line rewrites that as its flag, and makes a whole command of any that has a value.
     """
 
+    def __init__(self, message: str, *, row: int | None = None, file: object = None) -> None:
+        super().__init__(message)
+        self.row, self.file = row, file
+        """Where the fault is, if it is one row's."""
+
 
 class TooLargeError(BoughtwithError):
     """The result asked for would not fit in the memory allowed."""

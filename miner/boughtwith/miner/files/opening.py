@@ -59,7 +59,7 @@ def explained(path: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}", row=error.row, file=path) from None
     except (OSError, EOFError, zlib.error, csv.Error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
     except (UnicodeError, pl.exceptions.PolarsError) as error:

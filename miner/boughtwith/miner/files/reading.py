@@ -75,7 +75,8 @@ class Reading:
         for batch in lines.collect_batches(chunk_size=size):
             for fault, message in self.faults.items():
                 if batch[fault].any():
-                    raise InputError(f"row {batch.filter(fault)['row'][0]} {message}")
+                    row = batch.filter(fault)["row"][0]
+                    raise InputError(f"row {row} {message}", row=row)
             is_empty = False
             yield batch
         if is_empty:

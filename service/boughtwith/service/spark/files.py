@@ -1,7 +1,6 @@
 """Order files, read by the executors."""
 
 import math
-import re
 import stat
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -56,12 +55,11 @@ class _BadRow(NamedTuple):
     message: str
 
     @classmethod
-    def of(cls, error: InputError, files: Sequence[File]) -> "_BadRow":
+    def of(cls, error: InputError, file: int) -> "_BadRow":
         """Any other error is raised, and Spark tries the task again."""
-        for at, file in enumerate(files):
-            if row := re.match(rf"{re.escape(str(file))}: row (\d+)", str(error)):
-                return cls(at, int(row[1]), str(error))
-        raise error
+        if error.row is None:
+            raise error
+        return cls(file, error.row, str(error))
 
 
 class _Joined(NamedTuple):
@@ -139,7 +137,7 @@ def _partition(
     except CannotSliceError:
         yield NOTE, _Note(_Sheet(at, 0), None)
     except InputError as error:
-        yield NOTE, _BadRow.of(error, [part.file])._replace(file=at)
+        yield NOTE, _BadRow.of(error, at)
 
 
 def _join(
@@ -154,7 +152,7 @@ def _join(
     try:
         baskets, _ = join_bucket(list(facts.values()), lines, report)
     except InputError as error:
-        return _BadRow.of(error, files)
+        return _BadRow.of(error, files.index(error.file))
     return _Joined(baskets, report)
 
 

@@ -190,4 +190,6 @@ def _not_a_quantity(reading: Reading, line: int, *, has_returns: bool) -> InputE
     advice = f', or pass `quantity_column="{NO_COLUMN}"`'
     if reading.row_is_order or has_returns:  # which would then count as purchases
         advice = ""
-    return InputError(f"row {row}: {text!r} is not a quantity of {item!r}; correct it{advice}")
+    return InputError(
+        f"row {row}: {text!r} is not a quantity of {item!r}; correct it{advice}", row=row
+    )

@@ -94,7 +94,8 @@ def named_as(file: File, copy: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(str(error).replace(str(copy), str(file))) from None
+        message = str(error).replace(str(copy), str(file))
+        raise InputError(message, row=error.row, file=file) from None
 
 
 def _alternatives(pattern: str) -> list[str]:
