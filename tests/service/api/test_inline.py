@@ -1,5 +1,6 @@
 """Carts that are answered without a task, and those that are handed to one on the way."""
 
+import asyncio
 import re
 import socket
 import threading
@@ -8,6 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from boughtwith.service.api.hosting.inline import InlineProtocol
+from boughtwith.service.api.queueing import WorkQueues
 from boughtwith.service.recommend.live import Served
 from tests.service.api.test_connections import CARTS, PROBE, connect, is_closed, post, reply
 from tests.service.running import ADMIN, running
@@ -17,6 +19,7 @@ pytestmark = pytest.mark.slow
 
 CART = b"".join(post(CARTS, {"items": ["a"]}, ""))
 FOR_THREAD = b"".join(post(CARTS, {"items": ["a"] * 200, "limit": 1_000}, ""))
+WAITS_TWICE = b"".join(post(f"{CARTS}/batch", {"carts": [{"items": ["a"] * 300}] * 2}, ""))
 INVALID = b"".join(post(CARTS, {"items": 1}, ""))
 GET, HEAD = (b"%b /v1/recommendations?item=a HTTP/1.1\r\n\r\n" % it for it in (b"GET", b"HEAD"))
 LAST = b"GET /absent HTTP/1.1\r\nConnection: close\r\n\r\n"
@@ -44,9 +47,22 @@ def test_a_pipelined_cart_gets_the_same_bytes_from_its_task(service):
 
 
 def test_answers_keep_the_order_of_their_requests(service):
-    for first in (CART, FOR_THREAD, PROBE):
+    for first in (CART, FOR_THREAD, WAITS_TWICE, PROBE):
         replies = replies_to(service, first + INVALID + CART + LAST)
         assert statuses(replies) == [200, 422, 200, 404]
+
+
+def test_a_cart_that_waits_needs_no_task(service, monkeypatch):
+    run, tasks = WorkQueues.run, []
+
+    async def watched(*arguments):
+        result = await run(*arguments)
+        tasks.append(asyncio.current_task())
+        return result
+
+    monkeypatch.setattr(WorkQueues, "run", watched)
+    assert statuses(replies_to(service, FOR_THREAD + LAST)) == [200, 404]
+    assert set(tasks) == {None}
 
 
 def test_a_cart_is_answered_before_what_ends_its_connection(service):

@@ -1,24 +1,56 @@
 """Runs the application for a cart as soon as its request is parsed, without an asyncio task.
 
-uvicorn's task, event and timer for each request cost as much as ranking the cart. A request that
-is large, is pipelined or has to wait is handed over to them, at whatever point it has reached.
+uvicorn's task, event and timer for each request cost as much as ranking the cart. Only a request
+that is large or pipelined is handed over to them.
 
-The lifespan's state lists the methods and paths under "inline_routes". Such a route must not ask
-for the current task, and must answer in one part, with its length.
+The lifespan's state lists the methods and paths under "inline_routes". Such a route may wait for
+futures of its own, but must not ask for the current task. It answers in one part, with its length.
 """
 
 import asyncio
-import types
-from collections.abc import Coroutine, Generator
-from contextlib import suppress
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from httptools import parse_url
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Message
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 _BODY_BYTES = 4_096
+_CLOSE = b"connection", b"close"
+_BUG = b"Internal Server Error"
+_TEXT = b"content-type", b"text/plain; charset=utf-8"
+_BUG_HEADERS = [_TEXT, (b"content-length", b"%d" % len(_BUG))]
+
+
+class _Exchange:
+    """A request and its answer. While it waits, it stands in for uvicorn's `RequestResponseCycle`.
+
+    uvicorn then queues the requests behind it, and lets it finish at shutdown.
+    """
+
+    response_complete = response_started = more_body = False
+    keep_alive = True
+    message_event = asyncio.Event()
+    """uvicorn sets it when the client leaves. Nothing waits for it."""
+
+    def __init__(self, method: str, body: bytes) -> None:
+        self._method, self._body = method, body
+        self.sent: list[Message] = []
+
+    async def receive(self) -> Message:
+        return {"type": "http.request", "body": self._body}
+
+    async def send(self, message: Message) -> None:
+        self.sent.append(message)
+
+    def response(self, usual_headers: list[tuple[bytes, bytes]]) -> bytes:
+        rest, start = self.sent.pop(), self.sent.pop()  # An idle connection must not keep them.
+        headers = usual_headers + start["headers"]
+        if not self.keep_alive:
+            headers.append(_CLOSE)
+        head = b"\r\n".join(map(b": ".join, headers))
+        body = b"" if self._method == "HEAD" else rest["body"]
+        return b"%b%b\r\n\r\n%b" % (STATUS_LINE[start["status"]], head, body)
 
 
 class InlineProtocol(HttpToolsProtocol):
@@ -48,15 +80,18 @@ class InlineProtocol(HttpToolsProtocol):
             return
         self._body += body
         if len(self._body) > _BODY_BYTES:
-            self._hand_over(self.app)
+            self._hand_over()
 
     def on_message_complete(self) -> None:
-        if self._body is None or not self._answer_inline(self._body):
+        if self._body is None:
             super().on_message_complete()
+            return
+        exchange, self._body = _Exchange(self.scope["method"], self._body), None
+        self._advance(exchange, self.app(self.scope, exchange.receive, exchange.send))
 
     def shutdown(self) -> None:
         if self._body is not None:  # uvicorn lets a request finish only if it knows of it.
-            self._hand_over(self.app)
+            self._hand_over()
         self._flush()
         super().shutdown()
 
@@ -70,68 +105,35 @@ class InlineProtocol(HttpToolsProtocol):
         self._flush()
         self.transport.close()
 
-    def _answer_inline(self, body: bytes) -> bool:
-        sent: list[Message] = []
-
-        async def receive() -> Message:
-            return {"type": "http.request", "body": body}
-
-        async def send(message: Message) -> None:
-            sent.append(message)
-
-        call = self.app(self.scope, receive, send)
+    def _advance(self, exchange: Any, call: Any, awaited: object = None) -> None:
+        """Run the application until it has answered, or has to wait for a future."""
         try:
-            awaited = call.send(None)
+            future = call.send(None)
         except StopIteration:
-            self._body = None
-            self.write(self._response(*sent))
-            return True
-        except Exception as error:
-            self._hand_over(partial(_fail, error))
+            pass
+        except Exception:
+            self.logger.exception("Exception in ASGI application")
+            exchange.sent = [{"status": 500, "headers": _BUG_HEADERS}, {"body": _BUG}]
+            exchange.keep_alive = False
         else:
-            self._hand_over(partial(_finish, call, awaited, sent))
-            self.cycle.transport = cast("asyncio.Transport", self)  # For `write` and `close`.
-        return False
-
-    def _response(self, start: Message, rest: Message) -> bytes:
-        headers = map(b": ".join, self.server_state.default_headers + start["headers"])
-        body = b"" if self.scope["method"] == "HEAD" else rest["body"]
-        return b"%b%b\r\n\r\n%b" % (STATUS_LINE[start["status"]], b"\r\n".join(headers), body)
+            if awaited is None:  # Later, the cycle may be that of a request behind this one.
+                self.cycle = exchange
+            future.add_done_callback(partial(self._advance, exchange, call))
+            return
+        exchange.response_complete = True
+        self.write(exchange.response(self.server_state.default_headers))
+        if not exchange.keep_alive:
+            self.close()
+        elif self.pipeline:
+            self.on_response_complete()
 
     def _flush(self) -> None:
         if self._unsent and not self.transport.is_closing():
             self.transport.write(self._unsent)
         self._unsent = b""
 
-    def _hand_over(self, app: Any) -> None:
-        """uvicorn takes the request from here, and runs `app` for it in a task."""
-        usual, self.app = self.app, app
+    def _hand_over(self) -> None:
+        """uvicorn takes the request from here, and runs it in a task."""
         super().on_headers_complete()
         super().on_body(self._body or b"")
-        self.app, self._body = usual, None
-
-
-async def _fail(error: Exception, *_: object) -> None:
-    """For uvicorn to log it and answer 500."""
-    raise error
-
-
-async def _finish(
-    call: Coroutine[Any, Any, None],
-    awaited: object,
-    sent: list[Message],
-    _scope: Scope,
-    _receive: Receive,
-    send: Send,
-) -> None:
-    await _resumed(call, awaited)
-    for message in sent:
-        await send(message)
-
-
-@types.coroutine
-def _resumed(call: Any, awaited: object) -> Generator[object, None, None]:
-    """Go on with a coroutine that has stopped at a future. It reads the outcome for itself."""
-    with suppress(Exception, asyncio.CancelledError):
-        yield awaited
-    yield from call
+        self._body = None
