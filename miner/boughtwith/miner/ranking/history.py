@@ -14,8 +14,8 @@ class PastOrder(NamedTuple):
     items: tuple[str, ...]
 
 
-History = Sequence[PastOrder]
-"""Newest first."""
+History = Sequence[tuple[float, Sequence[str]]]
+"""Newest first. Plain pairs will do, which are far quicker to make than a `PastOrder`."""
 
 
 def bounded(orders: Iterable[PastOrder]) -> list[PastOrder]:

@@ -3,15 +3,17 @@
 import asyncio
 import threading
 from contextlib import suppress
+from operator import itemgetter
 from queue import SimpleQueue
 
-from boughtwith.miner.ranking.history import History, PastOrder
+from boughtwith.miner.ranking.history import History
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.errors import UnavailableError
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.histories import purchases_in, read_histories
 
 _Waiting = list[tuple[int, asyncio.Future[bytes | None]]]
+_TIME_AND_ITEMS = itemgetter(0, 2)
 
 
 class HistoryLookups:
@@ -42,7 +44,7 @@ class HistoryLookups:
         self._waiting.append((customer, found := loop.create_future()))
         if (stored := await found) is None:
             return None
-        return [PastOrder(time, tuple(items)) for time, _, items in purchases_in(stored)]
+        return list(map(_TIME_AND_ITEMS, purchases_in(stored)))
 
     def close(self) -> None:
         self._calls.put([])
