@@ -5,9 +5,10 @@ Versions may come several times a second, so none may have to look at every item
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from boughtwith.miner._runtime.arrays import Bools, Floats, Int32s
 from boughtwith.miner._runtime.pausing import Pause, no_pause
@@ -57,7 +58,7 @@ class CatalogView:
             return self._afresh(vocabulary, catalog, _mentioned(catalog).union(ids))
         ours = self.vocabulary.codes_of(ids, pause)
         affected.update(ids[code] for code in np.flatnonzero(ours == UNKNOWN).tolist())
-        return self._with(vocabulary, ours, catalog, affected)
+        return self._with(vocabulary, ours, catalog, affected, pause)
 
     def group_of(self, item: str, pinned: bool = False) -> int:
         if reason := self.catalog.why_not_shown(item, pinned):
@@ -97,21 +98,26 @@ class CatalogView:
     @classmethod
     def _afresh(cls, vocabulary: Vocabulary, catalog: Catalog, items: set[str]) -> "CatalogView":
         unknown = np.full(len(vocabulary.ids), UNKNOWN, np.int32)
-        return cls()._with(vocabulary, unknown, catalog, items)
+        return cls()._with(vocabulary, unknown, catalog, items, no_pause)
 
     def _with(
-        self, vocabulary: Vocabulary, ours: Int32s, catalog: Catalog, items: set[str]
+        self, vocabulary: Vocabulary, ours: Int32s, catalog: Catalog, items: set[str], pause: Pause
     ) -> "CatalogView":
         """`ours` has each item's code here. `UNKNOWN`, which is -1, gets the blank at the end."""
+
+        def carried(values: NDArray[Any], blank: float) -> NDArray[Any]:
+            pause()
+            return np.append(values, values.dtype.type(blank)).take(ours)
+
         pinning = (item for item in items if catalog.entries.get(item, BLANK).pins)
         view = CatalogView(
             catalog,
             vocabulary,
-            groups=np.append(self.groups, np.int32(NO_CATEGORY))[ours],
-            boosts=np.append(self.boosts, 1)[ours],
-            margins=np.append(self.margins, np.nan)[ours],
-            confirmed=np.append(self.confirmed, False)[ours],
-            is_variant=np.append(self.is_variant, False)[ours],
+            groups=carried(self.groups, NO_CATEGORY),
+            boosts=carried(self.boosts, 1),
+            margins=carried(self.margins, np.nan),
+            confirmed=carried(self.confirmed, False),
+            is_variant=carried(self.is_variant, False),
             categories=self.categories.copy(),
             with_pins=self.with_pins.difference(items).union(pinning),
         )

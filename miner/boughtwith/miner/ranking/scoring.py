@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from boughtwith.miner._runtime.arrays import Floats, Int32s, Int64s
 from boughtwith.miner._runtime.jit import inner_kernel, kernel, shared_kernel
-from boughtwith.miner._runtime.pausing import Pause, no_pause
+from boughtwith.miner._runtime.pausing import Pause, in_steps, no_pause
 from boughtwith.miner.ranking.matching import find_marked
 from boughtwith.miner.rule_table.index import EMPTY
 from boughtwith.miner.rule_table.recipe import PAIR_SIGNALS
@@ -33,6 +33,7 @@ Signals = NDArray[np.float32]
 LARGEST_CART = 5
 """The model is fitted to carts up to this size, so a larger one counts as this."""
 
+_SLOTS_AT_ONCE = 30_000
 _REDUNDANCY = 3.0
 _OLD_WEIGHT = np.float32(1 / 50)
 """Keeps the recent signal's logarithm finite for a pair that has not sold lately."""
@@ -42,11 +43,13 @@ SCORE_OFFSET = 1_000.0
 
 def item_signals(table: RuleTable, pause: Pause = no_pause) -> Signals:
     counts = np.maximum(table.totals.item_counts, 1)
-    weights = _item_weights(table.words, table.slots, len(counts))
-    pause()
+    weights = np.zeros(len(counts))
+    for step in in_steps(0, len(table.slots), _SLOTS_AT_ONCE, pause):
+        _note_weights(table.words, table.slots[step], weights)
     # Only an item with a row has a stored weight. The others take the usual weight of a basket.
     with_row = np.flatnonzero(weights > 0)
     usual = math.fsum(weights[with_row].data) / max(1, counts[with_row].sum()) or 1
+    pause()
     weights = np.where(weights > 0, weights, counts * usual)
     pause()
     trends = table.totals.sales.trends * np.float32(TREND_UNIT)
@@ -63,12 +66,11 @@ def item_scores(table: RuleTable, pause: Pause = no_pause) -> Signals:
 
 
 @kernel
-def _item_weights(words: Int32s, slots: Int64s, item_count: int) -> Floats:
-    weights, found = words.view(np.float32), np.zeros(item_count)
+def _note_weights(words: Int32s, slots: Int64s, found: Floats) -> None:
+    weights = words.view(np.float32)
     for row in slots:
         if row != EMPTY and words[row] == 1:
             found[words[row + 1]] = weights[weights_at(words, row)]
-    return found
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Every single-consequent rule, grouped by antecedent."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -9,6 +9,7 @@ import numpy as np
 
 from boughtwith.miner._runtime.arrays import Floats, Int32s, Int64s
 from boughtwith.miner._runtime.jit import kernel
+from boughtwith.miner._runtime.pausing import Pause, no_pause
 from boughtwith.miner.errors import InputError
 from boughtwith.miner.rule_table import index
 from boughtwith.miner.rule_table.arena import Arena
@@ -68,12 +69,10 @@ class RuleTable:
     @classmethod
     def from_rows(cls, totals: Totals, rows: Iterable[bytes]) -> "RuleTable":
         """The inverse of `rows`. They may come in any order, and more than once."""
-        return cls.from_pages(totals, [list(rows)], pause=lambda: None)
+        return cls.from_pages(totals, [list(rows)], no_pause)
 
     @classmethod
-    def from_pages(
-        cls, totals: Totals, pages: list[list[bytes]], pause: Callable[[], None]
-    ) -> "RuleTable":
+    def from_pages(cls, totals: Totals, pages: list[list[bytes]], pause: Pause) -> "RuleTable":
         """Load in short steps, calling `pause` between them. This empties `pages`."""
         size = 0
         for page in pages:
@@ -158,15 +157,20 @@ class RuleTable:
         return list(rows), [antecedent for antecedent, _ in older._export(gone)]
 
     def patched(
-        self, totals: Totals, rows: Iterable[bytes], removed: Iterable[Antecedent]
+        self,
+        totals: Totals,
+        rows: Iterable[bytes],
+        removed: Iterable[Antecedent],
+        pause: Pause = no_pause,
     ) -> "RuleTable":
         """A new table without the `removed` antecedents, and with `rows` added or replaced."""
         if len(totals.ids) < len(self.totals.item_counts):
             raise InputError("a patch can add item ids, but not take any away")
         new_words, new_rows = _checked(list(rows), len(totals.ids))
         heads = [word for antecedent in removed for word in (len(antecedent), *antecedent)]
+        pause()
         table = self.replacing(totals, np.array(heads, WORD), new_words, new_rows)
-        table.vocabulary = self.vocabulary.updated(totals.ids)
+        table.vocabulary = self.vocabulary.updated(totals.ids, pause)
         return table
 
     def spliced(

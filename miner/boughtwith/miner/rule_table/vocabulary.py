@@ -8,7 +8,7 @@ from itertools import count, repeat
 import numpy as np
 
 from boughtwith.miner._runtime.arrays import Int32s
-from boughtwith.miner._runtime.pausing import Pause, no_pause
+from boughtwith.miner._runtime.pausing import Pause, in_steps, no_pause
 
 UNKNOWN = -1
 _AT_ONCE = 1_000
@@ -23,37 +23,32 @@ class Vocabulary:
 
     def updated(self, ids: Sequence[str], pause: Pause = no_pause) -> "Vocabulary":
         """The vocabulary of `ids`. Only those that are new to us are sorted."""
-        ids = tuple(ids)
-        if not self.is_start_of(ids):
-            ours, codes = self.codes_of(ids, pause), {}
-            recoded = np.full(len(self.ids) + 1, UNKNOWN, np.int32)  # The last is for UNKNOWN.
+        if (ids := tuple(ids)) is self.ids:
+            return self
+        ours, size = self.codes_of(ids, pause), len(self.ids)
+        if not np.array_equal(ours[:size], np.arange(size, dtype=np.int32)):
+            recoded = np.full(size + 1, UNKNOWN, np.int32)  # The last is for UNKNOWN.
             recoded[ours] = np.arange(len(ids))
-            old, new = recoded[self.by_text], np.flatnonzero(ours == UNKNOWN).tolist()
+            old, codes = recoded[self.by_text], {}
             old = old[old != UNKNOWN]
-        elif len(ids) > len(self.ids):
-            old, new, codes = self.by_text, list(range(len(self.ids), len(ids))), self.codes.copy()
+        elif len(ids) > size:
+            old, codes = self.by_text, self.codes.copy()
         else:
             return self
-        for start in range(len(codes), len(ids), _AT_ONCE):
-            pause()
-            codes.update(zip(ids[start : start + _AT_ONCE], count(start)))
-        new.sort(key=ids.__getitem__)
-        known = old.data
+        for step in in_steps(len(codes), len(ids), _AT_ONCE, pause):
+            codes.update(zip(ids[step], count(step.start)))
+        new, known = sorted(np.flatnonzero(ours == UNKNOWN).tolist(), key=ids.__getitem__), old.data
         places = [bisect_left(known, ids[code], key=ids.__getitem__) for code in new]
         return Vocabulary(ids, codes, np.insert(old, places, new))
 
     def codes_of(self, ids: tuple[str, ...], pause: Pause = no_pause) -> Int32s:
-        """Our code for each, or UNKNOWN."""
+        """Our code for each, or UNKNOWN. Most often it is the id's own position."""
         codes = np.arange(len(ids), dtype=np.int32)
-        for start in range(len(self.ids) if self.is_start_of(ids) else 0, len(ids), _AT_ONCE):
-            pause()
-            some = ids[start : start + _AT_ONCE]
-            codes[start : start + _AT_ONCE] = list(map(self.codes.get, some, repeat(UNKNOWN)))
+        if ids is not self.ids:
+            for step in in_steps(0, len(ids), _AT_ONCE, pause):
+                if (some := ids[step]) != self.ids[step]:
+                    codes[step] = list(map(self.codes.get, some, repeat(UNKNOWN)))
         return codes
-
-    def is_start_of(self, ids: tuple[str, ...]) -> bool:
-        """Whether each of our codes means the same in `ids`."""
-        return ids is self.ids or ids[: len(self.ids)] == self.ids
 
     def text_ranks(self) -> Int32s:
         """Each code's place among the sorted ids."""

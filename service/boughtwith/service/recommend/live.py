@@ -147,6 +147,7 @@ class LiveRules:
         view = self._view.updated(catalog, table.vocabulary, pause)
         pick, least = self._settings.pick, info.min_confidence if info else 0
         recommender = Recommender(table, pick=pick, min_confidence=least, view=view, pause=pause)
+        pause()  # Freeing the old version is a long step too.
         self._view, self._served, self._loaded = view, Served(info, recommender), loaded
 
     def _note_read(self, version: str) -> None:

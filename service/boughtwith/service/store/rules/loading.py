@@ -65,14 +65,16 @@ def load_version(
         table = RuleTable.from_pages(totals, pages, pause)
         if have:  # Most often the ids are nearly the same, and need no sorting.
             table.vocabulary = have.table.vocabulary.updated(ids, pause)
-        table = _patched(table, totals, rows) if rows else table
+        table = _patched(table, totals, rows, pause) if rows else table
     else:
-        table = _patched(base, totals, rows)
+        table = _patched(base, totals, rows, pause)
     pause()
     return Loaded(info, table)
 
 
-def _patched(table: RuleTable, totals: Totals, rows: dict[bytes, bytes | None]) -> RuleTable:
+def _patched(
+    table: RuleTable, totals: Totals, rows: dict[bytes, bytes | None], pause: Pause
+) -> RuleTable:
     codes = table.vocabulary.codes
     gone = [from_json(field) for field, row in rows.items() if not row]
     removed = [
@@ -80,7 +82,7 @@ def _patched(table: RuleTable, totals: Totals, rows: dict[bytes, bytes | None]) 
         for antecedent in gone
         if all(item in codes for item in antecedent)
     ]
-    return table.patched(totals, map(upgraded_row, filter(None, rows.values())), removed)
+    return table.patched(totals, map(upgraded_row, filter(None, rows.values())), removed, pause)
 
 
 class _Reader:
