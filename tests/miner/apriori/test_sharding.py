@@ -63,7 +63,7 @@ def test_products_mined_in_groups_give_the_rows_and_sales_of_one_machine():
         for one in (baskets, Sharded(baskets, 3))
     )
     assert dict(parts.rows()) == dict(whole.rows())
-    assert parts.totals.stored_sales == whole.totals.stored_sales
+    assert parts.totals.sales_and_habits == whole.totals.sales_and_habits
 
 
 def assert_same(baskets, shards, **thresholds):

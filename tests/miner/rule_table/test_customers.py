@@ -23,7 +23,7 @@ def mined(baskets, thresholds=PER_PRODUCT):
 
 
 def stored(table):
-    return dict(table.rows()), table.totals.stored_sales
+    return dict(table.rows()), table.totals.sales_and_habits
 
 
 def shop_with_a_fan(others):

@@ -26,7 +26,7 @@ class Totals:
     basket_count: int
     recipe: Recipe
     chance: Chance = field(default_factory=Chance)
-    stored_sales: bytes | None = None
+    sales_and_habits: bytes | None = None
     """The bytes of `sales` and then, if any customer has come back, those of `habits`."""
 
     def __post_init__(self) -> None:
@@ -41,13 +41,13 @@ class Totals:
         sales = recent_sales(baskets, times, counts).to_bytes()
         if habits := learn_habits(baskets, counts):
             sales += habits.to_bytes()
-        return cls(list(baskets.ids), counts, len(baskets), recipe, stored_sales=sales)
+        return cls(list(baskets.ids), counts, len(baskets), recipe, sales_and_habits=sales)
 
     @property
     def sales(self) -> Sales:
-        return Sales.from_bytes(self.stored_sales, len(self.ids))
+        return Sales.from_bytes(self.sales_and_habits, len(self.ids))
 
     @property
     def habits(self) -> Habits:
         count = len(self.ids)
-        return Habits.from_bytes((self.stored_sales or b"")[Sales.size(count) :], count)
+        return Habits.from_bytes((self.sales_and_habits or b"")[Sales.size(count) :], count)

@@ -74,7 +74,7 @@ class Publisher:
             "item_counts",
             counts,
             "sales",
-            table.totals.stored_sales or b"",
+            table.totals.sales_and_habits or b"",
         )
         if not (patch := self._patch_for(table)):
             self._send("HSET", new.rules, ((_field(key, ids), row) for key, row in table.rows()))
