@@ -23,6 +23,15 @@ REUSED = {
     "in two stores": [till("receipt,store", ["1,N", "2,N", "1,S", "2,S"])],
     "at two tills": [till("receipt,store,till", ["1,N,1", "2,N,1", "1,N,2", "2,N,2"])],
     "at two sites": [till("receipt,site", ["1,N", "2,N", "1,S", "2,S"])],
+    "by two customers on one date": [
+        till("receipt,date,email", [f"{n % 2 + 1},2024-05-01,{n}@x.org" for n in range(4)])
+    ],
+    "by two customers within the hour": [
+        till("receipt,time,member", [f"{n % 2 + 1},2024-05-01 09:3{n},m{n}" for n in range(4)])
+    ],
+    "by two customers in one store": [
+        till("receipt,store,customer_id", ["1,N,7", "2,N,8", "1,N,9", "2,N,7"])
+    ],
     "dated under another name": [till("receipt,sold_at", DAYS)],
     "in two files": [till("receipt", "12"), "receipt,sku\n1,a\n1,d\n2,b\n2,e\n"],
     "in two dated files": [
@@ -117,6 +126,32 @@ def test_a_single_id_of_two_customers_stops_the_reading(read, column):
 def test_a_guest_or_another_spelling_is_no_second_customer(read):
     text = till("receipt,customer_id", ["1,7", "2,8", "1,7.0", "2,guest"])
     assert read(text) == {"1": ["a", "b", "d"], "2": ["b", "c", "e"]}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        ["order,date,email,sku\n1,2024-05-01,Ann@x.org,a\n1,2024-05-01,ann@x.org,b\n"],
+        ["order,date,email,sku\n1,2024-05-01,ann@x.org,a\n1,2024-05-01,,b\n"],
+        ["order,time,email,sku\n1,2024-05-01 09:30,ann@x.org,a\n1,2024-05-01 09:30,bo@x.org,b\n"],
+        [till("order,date,email", [f"1,2024-05-01,{name}@x.org"]) for name in ("old", "new")],
+        [till("order,customer_id", ["1,7"]), till("order,email", ["1,ann@x.org"])],
+    ],
+    ids=["capitals", "on the first row", "tickets", "a new address", "another column"],
+)
+def test_one_order_may_name_its_customer_in_several_ways(read, files):
+    assert read(*files) == {"1": ["a", "b"]}
+
+
+def test_a_households_basket_may_be_of_several_members(read):
+    text = "household_id,member_id,sku\n1,7,a\n1,8,b\n"
+    assert read(text, basket_columns=["household_id"]) == {"1": ["a", "b"]}
+
+
+def test_only_the_second_customer_of_a_day_changes_a_split_id(read):
+    uses = ["1,2024-05-01,7", "1,2024-05-02,8", "1,2024-05-02,9"]
+    orders = read(till("receipt,date,customer_id", uses), reused_ids="split")
+    assert list(orders) == ["1|2024-05-01", "1|2024-05-02", "1|2024-05-02|customer 2"]
 
 
 def test_a_site_that_may_be_each_lines_own_is_offered_both_ways(read):

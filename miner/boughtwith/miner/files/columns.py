@@ -106,7 +106,7 @@ class Columns:
     stores: tuple[int, ...] = ()
     """These say where the order was made, as a shop and a till do."""
     buyer: int | None = None
-    """Without a store or a time, only this column of customers can show that an id is reused."""
+    """These ids, names or addresses of customers only show whether an order id is reused."""
     or_name: bool = False
     """A line without a SKU goes by its name, as it does in webhooks."""
 
@@ -211,7 +211,8 @@ def assign(header: Sequence[str], options: FileOptions) -> Columns:
         reversal=None if options.status_column else first(usual.REVERSAL),
         event=None if event == item else event,
         stores=tuple(at for at in find_all(header, usual.STORE) if at != item),
-        buyer=first(usual.BUYER),
+        # Where the order's key names a household, it may well have several members.
+        buyer=min(find_all(header, usual.BUYER), key=lambda at: at not in order, default=None),
     )
 
 

@@ -16,7 +16,7 @@ from boughtwith.miner.errors import InputError
 from boughtwith.miner.files.cleaning.join import join_purchases
 from boughtwith.miner.files.cleaning.order_status import RowNumbers, identified, only_sales
 from boughtwith.miner.files.cleaning.purchases import Purchases, collect_purchases
-from boughtwith.miner.files.cleaning.reused_ids import has_two_times, told_apart
+from boughtwith.miner.files.cleaning.reused_ids import any_order_varies, told_apart
 from boughtwith.miner.files.formats.source import Source
 from boughtwith.miner.files.opening import read_each
 from boughtwith.miner.files.options import FileOptions
@@ -91,16 +91,15 @@ def read_orders(
     compares_times = len(files) > 1 or len(chosen.sheets) > 1 or chosen.reused_ids == "split"
 
     def collect(reading: Reading) -> Purchases:
-        """Unwanted times take much memory, so their hashes are tried first."""
+        """Unwanted times and buyers take much memory, so their hashes are tried first."""
         present = reading.lines.collect_schema()
         if {"order", "written_time"} <= {*present} and not (compares_times or "store" in present):
-            lines = reading.lines.with_columns(pl.col("written_time").hash())
-            if not has_two_times(
-                lines.head(_FIRST_LINES).select("order", "written_time").collect()
-            ):
+            facts = [fact for fact in ("written_time", "buyer") if fact in present]
+            lines = reading.lines.with_columns(pl.col(facts).hash())
+            if not any_order_varies(lines.head(_FIRST_LINES).select("order", *facts).collect()):
                 purchases = collect_purchases(replace(reading, lines=lines), progress)
-                if not has_two_times(purchases.groups):
-                    return replace(purchases, groups=purchases.groups.drop("written_time"))
+                if not any_order_varies(purchases.groups.select("order", *facts)):
+                    return replace(purchases, groups=purchases.groups.drop(facts))
         return collect_purchases(reading, progress)
 
     def read(path: Path, source: Source, reading: Reading) -> Purchases:

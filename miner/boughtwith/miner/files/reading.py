@@ -26,7 +26,7 @@ class Reading:
     lines: pl.LazyFrame
     """`row` and `item`, and any of `order`, `time`, `quantity`, `name`, `NO_SALE`, `ATTRIBUTES`.
 
-    If the file has them, also `customer`, `store` or else `buyer`, `updated` (when the order last
+    If the file has them, also `customer`, `store`, `buyer`, `updated` (when the order last
     changed) and `event`, or `skipped` for a row that is known to be no purchase.
     A platform's `unique_id` is a number, which tells apart orders that share a name.
     With `find_suspects`, also `price`, and `marked` if a platform says that it is no product.
@@ -101,7 +101,7 @@ def roles(columns: Columns, cell: Callable[[int], pl.Expr]) -> dict[str, pl.Expr
     if columns.stores:
         parts = [cell(at).str.strip_chars().replace("", None) for at in columns.stores]
         found["store"] = pl.concat_str(parts, separator="/", ignore_nulls=True)
-    elif columns.order and columns.time is None and columns.buyer not in (None, *columns.order):
+    if columns.order and columns.buyer not in (None, *columns.order):
         found["buyer"] = cell(columns.buyer or 0)
     for at, says in ((columns.line_status, says_cancelled), (columns.reversal, marks_cancelled)):
         if at is not None:

@@ -1,8 +1,8 @@
 """Order ids that stand for several orders, as when each till counts from 1 every day.
 
-A visit is an id's lines from one store, with no long pause between them. Without stores or times,
-it is those of one customer. One order may have several, as when it crosses midnight or a line is
-added later, so it takes many such ids, or a few that leave no doubt, to stop a reading.
+A visit is an id's lines from one store and one customer, with no long pause between them. One order
+may have several, as when it crosses midnight or a line is added later, so it takes many such ids,
+or a few that leave no doubt, to stop a reading.
 """
 
 from collections.abc import Sequence
@@ -59,9 +59,9 @@ def may_repeat(ids: pl.Series) -> pl.Series:
     return hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
 
 
-def has_two_times(lines: pl.DataFrame) -> bool:
-    """Whether any `order` comes with two different cells for `written_time`."""
-    uses = lines.select("order", "written_time").filter(may_repeat(lines["order"]))
+def any_order_varies(lines: pl.DataFrame) -> bool:
+    """Whether any `order` comes with two different cells in another column."""
+    uses = lines.filter(may_repeat(lines["order"]))
     return uses.drop_nulls("order").unique()["order"].is_duplicated().any()
 
 
@@ -94,28 +94,46 @@ def _visits(groups: pl.DataFrame, parts: Sequence[Purchases], options: FileOptio
         its.with_columns(time=_local_times(its, options)) for its in groups.partition_by("file")
     )
     groups = pl.concat(files)
-    # A customer stands in for the store, by number, since customers' ids must not enter orders'.
-    groups = groups.with_columns(buyer=clean_customer_ids(groups["buyer"]))
-    seen = pl.when(_BUYER.is_not_null()).then(pl.int_range(pl.len()))
-    groups = groups.with_columns(seen=seen).with_columns(
-        pl.col("seen").min().over("order", "buyer")
-    )
-    customer = pl.format("customer {}", pl.col("seen").rank("dense").over("order"))
-    groups = groups.with_columns(store=pl.coalesce(_STORE.replace("", None), customer))
-    groups = groups.with_columns(buyer=_BUYER.is_not_null().any().over("order"))
+    buyer = clean_customer_ids(groups["buyer"]).str.to_lowercase()
+    groups = groups.with_columns(buyer=buyer, store=_STORE.replace("", None))
     # An order's facts may stand only on its first row.
     time = pl.col("time")
     groups = groups.with_columns(pl.col("time", "store").forward_fill().over("order", "file"))
     groups = groups.with_columns(
         pl.col("time", "store").backward_fill().forward_fill().over("order")
     )
-    groups = groups.sort("order", "store", "time")
+    groups = groups.sort("order", "store", "time", maintain_order=True)
     is_new = _ORDER.ne_missing(_ORDER.shift()) | _STORE.ne_missing(_STORE.shift())
     groups = groups.with_columns(visit=(is_new | (time.diff() > _PAUSE).fill_null(False)).cum_sum())
+    groups = _parted_by_customer(groups)
     lines = pl.concat(_lines(its, parts[its["file"][0]]) for its in groups.partition_by("file"))
     items = lines.unique().group_by("visit", "file").agg(items=(pl.col("item") // 2**24).sum())
     groups = groups.with_columns(start=time.min().over("visit", "file"))
     return groups.join(items, ["visit", "file"], "left")
+
+
+def _parted_by_customer(groups: pl.DataFrame) -> pl.DataFrame:
+    """Each `buyer` becomes a number, since customers' ids must enter no order's id or message.
+
+    Files are not compared, as another export may have another column or a newer address.
+    """
+    if groups["buyer"].is_null().all():
+        return groups.with_columns(buyer=pl.lit(1))
+    stay, seen, time = ["visit", "file"], pl.col("seen"), pl.col("time")
+    # One sale's lines may name several people, as tickets do.
+    is_one_sale = (time.min() == time.max()) & (time.dt.truncate("1d") != time).any()
+    buyer = pl.when(~is_one_sale.fill_null(False).over(stay)).then(_BUYER)
+    groups = groups.with_columns(buyer=buyer).with_row_index("seen")
+    groups = groups.with_columns(_BUYER.forward_fill().backward_fill().over(stay))
+    groups = groups.with_columns(
+        seen=pl.when(_BUYER.is_not_null()).then(seen.min().over(*stay, "buyer")),
+        buyer=pl.when(_BUYER.is_not_null()).then(seen.min().over("order", "file", "buyer")),
+    )
+    groups = groups.with_columns(
+        seen.rank("dense").over(stay).fill_null(1),
+        _BUYER.rank("dense").over("order", "file").fill_null(1),
+    )
+    return groups.with_columns(visit=pl.struct("visit", "seen").rank("dense"))
 
 
 def _local_times(groups: pl.DataFrame, options: FileOptions) -> pl.Series:
@@ -144,25 +162,28 @@ def _judged(groups: pl.DataFrame, parts: Sequence[Purchases]) -> Reuse:
     visits = groups.unique(["visit", "file"]).filter(_ORDER.is_duplicated()).sort("visit", "file")
     if visits.is_empty():
         return Reuse()
-    span, in_stores = _START.max() - _START.min(), (_STORE.n_unique() > 1) & ~_SAME_MOMENT
+    span = _START.max() - _START.min()
+    are_apart = ((_STORE.n_unique() > 1) | (_BUYER.max() > 1)) & ~_SAME_MOMENT
     # The same items on another day are the order's next step, such as its shipment.
     on_days = (pl.col("visit").n_unique() > 1) & (pl.col("items").n_unique() > 1)
     is_long = (span > _BEYOND_DOUBT) | (
         (_FILE.n_unique() > 1) & (span > _BEYOND_DOUBT_IN_TWO_FILES)
     )
     ids = visits.group_by("order").agg(
-        is_reused=in_stores | on_days | _files_disagree(),
-        sure=in_stores | (on_days & is_long.fill_null(False)),
+        is_reused=are_apart | on_days | _files_disagree(),
+        sure=are_apart | (on_days & is_long.fill_null(False)),
         may_be_one=_START.n_unique() == 1,
-        by_date=on_days & ~in_stores & ~_HAS_CLOCK.any(),
+        by_date=on_days & ~are_apart & ~_HAS_CLOCK.any(),
     )
     if (ids := ids.filter("is_reused")).is_empty():
         return Reuse()
     first = ids["order"].min()
     its = visits.filter(order=first).select(_START, _STORE, _BUYER, _FILE)
+    has_two_buyers = (its["buyer"] > 1).any()
     uses = [
         (f" on {start:%Y-%m-%d}" if start else "")
-        + (f" by {store}" if buyer else f" at {store[:40]!r}" if store else "")
+        + (f" at {store[:40]!r}" if store else "")
+        + (f" by customer {buyer}" if has_two_buyers else "")
         + (f" in {parts[file].origin}" if len(parts) > 1 else "")
         for start, store, buyer, file in its.rows()
     ]
@@ -172,12 +193,15 @@ def _judged(groups: pl.DataFrame, parts: Sequence[Purchases]) -> Reuse:
 
 
 def _split(parts: list[Purchases], groups: pl.DataFrame) -> list[Purchases]:
-    """An id gains its store and time, and where those don't tell it apart, its file."""
+    """An id gains its store and time, and where those don't tell it apart, its customer or file."""
     origins = {at: part.origin for at, part in enumerate(parts)}
     needs_file = _START.is_null() | _files_disagree().over("visit")
     file = pl.when(needs_file).then(_FILE.replace_strict(origins, return_dtype=pl.String))
     first = _START.min().over("visit").dt.to_string("%Y-%m-%dT%H:%M").str.strip_suffix("T00:00")
-    ids = pl.concat_str(_ORDER, _STORE, first, file, separator="|", ignore_nulls=True)
+    groups = groups.with_columns(first=first)
+    turn = pl.col("visit").rank("dense").over("order", "store", "first")
+    customer = pl.when(turn > 1).then(pl.format("customer {}", turn))
+    ids = pl.concat_str(_ORDER, _STORE, "first", customer, file, separator="|", ignore_nulls=True)
     parts = parts.copy()
     for its in groups.with_columns(ids).partition_by("file"):
         part = parts[at := its["file"][0]]
