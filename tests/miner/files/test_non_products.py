@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from boughtwith.miner.catalog.catalog import Catalog
+from boughtwith.miner.catalog.entry import Entry
 from boughtwith.miner.files import FileOptions, read_orders
 from boughtwith.miner.files.large import external_sort
 from tests.shared_data import data_set
@@ -47,23 +49,8 @@ def test_products_have_other_reasons_for_many_prices(tmp_path, sales):
     assert suspects(tmp_path, **sales) == {}
 
 
-@pytest.mark.parametrize("name", ["Porto", "Vintage Postage", "Manual"])
-@pytest.mark.parametrize(
-    ("others", "item", "prices", "why"),
-    [
-        ("A{}", "A77", [9], None),
-        ("Rioja 20{}", "port", [9], None),
-        ("A{}", "X", [9], "id"),
-        ("A{}", "A77", range(1, 31), "prices"),
-    ],
-)
-def test_a_name_of_both_a_fee_and_a_product_needs_other_evidence(
-    tmp_path, name, others, item, prices, why
-):
-    rows = [f"o{n},{others.format(n)},Wine,5" for n in range(30)] + ["o0,CORK,Corkscrew,5"]
-    rows += [f"o{n},{item},{name},{price}" for n, price in enumerate(prices)]
-    (path := tmp_path / "orders.csv").write_text("\n".join(["order,sku,description,price", *rows]))
-    assert read_orders(path, FINDING).held_back().doubted == ({item: why} if why else {})
+def test_prices_are_judged_where_the_name_leaves_a_doubt(tmp_path):
+    assert suspects(tmp_path, Porto=WIDE, Postage=WIDE) == {"Porto": "prices"}
 
 
 def test_shopify_marks_a_tip_whatever_it_is_called(tmp_path):
@@ -81,3 +68,6 @@ def test_a_real_shop_loses_its_charges_and_no_product():
     lettered = {"POST", "DOT", "C2", "M", "m", "BANK CHARGES", "AMAZONFEE", "B", "S"}
     assert orders.held_back().doubted.keys() == lettered | {"23444", "23574", "23595"}
     assert orders.names["D"] == "Discount"
+    # As with events and a product file, which bring no prices.
+    named = {item: Entry(name, "Gifts") for item, name in orders.names.items()}
+    assert Catalog().updated(named).doubted.keys() >= lettered

@@ -4,12 +4,11 @@ from typing import Literal, NamedTuple
 
 Reason = Literal["hidden", "sold_out", "ignored", "not_a_product"]
 
-Suspicion = Literal["id", "prices", "platform"]
+Suspicion = Literal["prices", "platform"]
 Doubt = Literal["catalog", "name", Suspicion]
 DOUBTS: dict[Doubt, str] = {
     "catalog": "You have said that it is not a product.",
     "name": "Its name is that of a charge or a placeholder.",
-    "id": "Its name may be that of a charge, and its id is not numbered as the others are.",
     "prices": "Its price differs from order to order.",
     "platform": "The shop's platform says that it is not a product.",
 }

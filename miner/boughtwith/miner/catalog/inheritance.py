@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from boughtwith.miner.catalog.entry import BLANK, Doubt, Entry, Reason, is_on
-from boughtwith.miner.catalog.names import is_non_product
+from boughtwith.miner.catalog.names import is_listed, is_non_product
 
 Links = list[tuple[str, str]]
 """Each (variant, parent) of a family, with parents before their variants."""
@@ -65,6 +65,8 @@ def _doubt(top: str, links: Links, entries: Mapping[str, Entry], doubts: dict[st
     own, variants = entries.get(top, BLANK), [entries[variant] for variant, _ in links]
     names = [own.name] if own.name else [one.name for one in variants if one.name] or [top]
     by_name = all(map(is_non_product, names)) and not any(one.is_product for one in variants)
+    if by_name and is_listed([top, *dict(links)], (one.category for one in (own, *variants))):
+        by_name = all(is_non_product(name, surely=True) for name in names)
     said: dict[str | None, bool | None] = {}
     for member, parent in [(top, None), *links]:
         entry = entries.get(member, BLANK)

@@ -1,14 +1,21 @@
 """Whether a name is that of a fee, a tip or a placeholder, rather than of a product.
 
 The whole name must be made of the phrases in `words.py`. One other word makes it a product, so
-this misses a fee with an unusual name. A name that products have too is not enough by itself.
+this misses a fee with an unusual name. A name that products have too counts unless `is_listed`.
 """
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from boughtwith.miner.catalog.words import EMPTY_CELLS, GOODS, VARYING_PRICE, WORDS, Role
+from boughtwith.miner.catalog.words import (
+    EMPTY_CELLS,
+    GOODS,
+    NO_CATEGORY,
+    VARYING_PRICE,
+    WORDS,
+    Role,
+)
 
 _LONGEST_PHRASE = 3
 _MOST_WORDS = 8
@@ -28,11 +35,13 @@ _ALONE, _BRANDED, _CHARGES = _phrases("alone"), _phrases("branded"), _phrases("c
 _SHARED = _phrases("shared")
 _KNOWN = _CHARGES | _phrases("qualifier")
 _STARTS = frozenset(phrase[:end] for phrase in _KNOWN for end in range(1, _SHORTEST_PART + 1))
+_NO_CATEGORY = frozenset(_WORD.findall(NO_CATEGORY))
 _VARYING_PRICE = frozenset(_WORD.findall(VARYING_PRICE))
 
 
-def is_non_product(name: str) -> bool:
-    """
+def is_non_product(name: str, *, surely: bool = False) -> bool:
+    """`surely` leaves out the names that products have too, such as "Porto".
+
     >>> [is_non_product(name) for name in ("Frais de port", "Expressversand", "Tip (10%)")]
     [True, True, True]
     >>> [is_non_product(name) for name in ("Coffee", "Postage stamp album", "TIP120")]
@@ -41,13 +50,16 @@ def is_non_product(name: str) -> bool:
     words = _words(name)
     if not 0 < len(words) <= _MOST_WORDS:
         return False
-    if name in EMPTY_CELLS or (_is_branded(name, words) and _SHARED.isdisjoint(words[1:])):
+    # The last word is looked for as it was written, since "Les Fées" are fairies.
+    is_branded = len(words) <= 2 and words[-1] in _BRANDED and words[-1] in name.casefold()
+    if name in EMPTY_CELLS or (is_branded and (not surely or _SHARED.isdisjoint(words[1:]))):
         return True
-    readings = list(_readings(words))
-    if not readings and "".join(words) not in _ALONE:  # As with nearly every product.
+    readings, whole = list(_readings(words)), "".join(words)
+    is_alone = whole in _ALONE or (whole in _SHARED and not surely)
+    if not (readings or is_alone):  # As with nearly every product.
         return False
     is_numbered = any(map(str.isdigit, _AMOUNT.sub("", name)))
-    if "".join(words) in _ALONE and not is_numbered:
+    if is_alone and not is_numbered:
         return True
     return any(
         not _CHARGES.isdisjoint(phrases) and phrases[-1] not in GOODS
@@ -56,14 +68,15 @@ def is_non_product(name: str) -> bool:
     )
 
 
-def may_be_non_product(name: str) -> bool:
-    """Whether it is also a charge's name, if it is a product's.
+def is_listed(ids: Iterable[str], categories: Iterable[str | None]) -> bool:
+    """Whether the shop keeps it as it does a product: under a number, in a category of goods.
 
-    >>> [may_be_non_product(name) for name in ("Porto", "Vintage Postage", "Fence post")]
-    [True, True, False]
+    A till's codes for charges are made by hand (`PORTO`, `M`), or filed under "Other".
     """
-    words = _words(name)
-    return "".join(words) in _SHARED or _is_branded(name, words)
+    return any(map(str.isdigit, "".join(ids))) and any(
+        not (is_non_product(one) or "".join(_words(one)) in _NO_CATEGORY)
+        for one in filter(None, categories)
+    )
 
 
 def explains_varying_price(name: str) -> bool:
@@ -79,11 +92,6 @@ def folded(text: str) -> str:
 
 def _words(name: str) -> list[str]:
     return _WORD.findall(folded(name))
-
-
-def _is_branded(name: str, words: list[str]) -> bool:
-    """The last word is looked for as it was written, since "Les Fées" are fairies."""
-    return 0 < len(words) <= 2 and words[-1] in _BRANDED and words[-1] in name.casefold()
 
 
 def _readings(words: list[str]) -> Iterator[list[str]]:

@@ -11,8 +11,8 @@ Role = Literal["charge", "branded", "alone", "shared", "qualifier"]
 - `charge`: the name, with any qualifiers: "Next day delivery", but not the watch "Charge 5".
 - `branded`: the same, and also after any one word or with a number: "Acme postage", "Discount 10".
 - `alone`: only the whole name, since products use the word: "Tip", but not the part "TIP 120".
-- `shared`: a product may be called just that, so it takes other evidence: the wine "Porto". Of a
-  `branded` phrase, this holds after an unknown word: "Vintage Postage".
+- `shared`: the same, but a product may be called just that: the wine "Porto". Of a `branded`
+  phrase, this holds after an unknown word: "Vintage Postage".
 - `qualifier`: nothing by itself.
 """
 
@@ -100,6 +100,12 @@ GOODS = frozenset({"bag", "bottle", "card", "return", "flaschen", "paket", "verp
 
 EMPTY_CELLS = frozenset({"nan", "NaN", "N/A", "n/a"})
 """What programs write for nothing. These go by their exact spelling, as Nan is also a bread."""
+
+NO_CATEGORY = """uncategorized, uncategorised, default, defaultcategory, all, general, other,
+    others, service, services, unkategorisiert, allgemein, dienstleistung, dienstleistungen,
+    nonclasse, autres, sincategoria, otros, servicios, semcategoria, outros, servicos,
+    senzacategoria, altro, servizi, geencategorie, diensten"""
+"""Categories, without their spaces, that say nothing of what is in them."""
 
 VARYING_PRICE = """kg, kilo, g, lb, lbs, oz, loose, weighed, weight, metre, meter, lose, gewicht,
     vrac, poids, granel, peso, sfuso, sfusa, los, gift, giftcard, voucher, gutschein,

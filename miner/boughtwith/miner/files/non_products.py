@@ -3,21 +3,14 @@
 A product has a few prices, and postage or a till's open key has a new one in most orders. So have
 goods that are weighed. They are told apart by a fractional quantity, by their name, by a narrow
 range of prices, or by being many. One such product with none of these signs is mistaken.
-
-Where products are numbered, a till's codes for charges are made by hand: `POST`, `PORTO`. That
-settles a name which could be either.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
 from boughtwith.miner.catalog.entry import Suspicion
-from boughtwith.miner.catalog.names import (
-    explains_varying_price,
-    is_non_product,
-    may_be_non_product,
-)
+from boughtwith.miner.catalog.names import explains_varying_price, is_non_product
 
 LEAST_PRICES = 20
 MOST_LINES_A_PRICE = 3
@@ -25,9 +18,6 @@ LEAST_SPREAD = 4
 """Of an item's distinct prices, the ninth decile over the first."""
 FEW_ITEMS, FEW_SHARE = 3, 0.01
 """If more items than both of these vary, that is how the shop sets its prices."""
-UNNUMBERED_SHARE = 0.1
-"""Up to this share of the ids may lack a number in a shop that numbers its products."""
-_NUMBERED = r"^\S*\d\S*$"
 _KEPT_PRICES = 100
 
 _SCHEMA = pl.Schema(
@@ -78,26 +68,7 @@ def priced(signs: pl.DataFrame) -> set[str]:
     return set(signs.drop_nulls("price")["item"])
 
 
-def suspects(
-    sold: Collection[str], names: Mapping[str, str], signs: pl.DataFrame
-) -> dict[str, Suspicion]:
-    found = _by_id(sold, names) | (_by_lines(signs, names) if len(signs) else {})
-    return {item: why for item, why in sorted(found.items()) if item in sold}
-
-
-def _by_id(sold: Collection[str], names: Mapping[str, str]) -> dict[str, Suspicion]:
-    ids = pl.Series(list(sold), dtype=pl.String)
-    odd = ids.filter(~ids.str.contains(_NUMBERED))
-    if len(odd) > UNNUMBERED_SHARE * len(sold):
-        return {}
-    return {
-        item: "id"
-        for item in odd
-        if may_be_non_product(name := names.get(item, item)) and not is_non_product(name)
-    }
-
-
-def _by_lines(signs: pl.DataFrame, names: Mapping[str, str]) -> dict[str, Suspicion]:
+def suspects(signs: pl.DataFrame, names: Mapping[str, str]) -> dict[str, Suspicion]:
     price = pl.col("price").drop_nulls()
     items = signs.group_by("item").agg(
         pl.col("weighed", "marked").any(),
@@ -113,11 +84,12 @@ def _by_lines(signs: pl.DataFrame, names: Mapping[str, str]) -> dict[str, Suspic
     unexplained = {
         item: is_wide
         for item, is_wide in varying.select("item", "is_wide").iter_rows()
-        if not (is_non_product(name := names.get(item, item)) or explains_varying_price(name))
+        if not is_non_product(name := names.get(item, item), surely=True)
+        and not explains_varying_price(name)
     }
     found: dict[str, Suspicion] = {}
     if len(unexplained) <= max(FEW_ITEMS, FEW_SHARE * len(items)):
         found = {item: "prices" for item, is_wide in unexplained.items() if is_wide}
     for item in items.filter("marked")["item"]:
         found[item] = "platform"
-    return found
+    return dict(sorted(found.items()))

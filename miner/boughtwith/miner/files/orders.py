@@ -43,7 +43,7 @@ class Orders:
     attributes: dict[str, pl.Series] = field(default_factory=dict)
     """For each of the `attribute_columns`, every order's first cell that is not empty, as text."""
     suspects: dict[str, Suspicion] = field(default_factory=dict)
-    """The items that seem not to be products. Prices and platforms need `find_suspects`."""
+    """With `find_suspects`, the items whose prices or platform say that they are not products."""
     customers: pl.Series | None = None
     """Each order's customer's id, and null for a guest. None if no order has a customer."""
 

@@ -167,8 +167,9 @@ class Report:
         }
 
     def suspects(self, names: Mapping[str, str]) -> dict[str, Suspicion]:
-        """The items whose ids, prices or platform say that they are not products."""
-        return non_products.suspects(self.items, names, self._signs)
+        """The items whose prices or platform say that they are not products."""
+        found = non_products.suspects(self._signs, names) if len(self._signs) else {}
+        return {item: why for item, why in found.items() if item in self.items}
 
     def __str__(self) -> str:
         line = (
