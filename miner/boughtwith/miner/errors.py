@@ -15,7 +15,7 @@ class InputError(BoughtwithError, ValueError):
     def __init__(self, message: str, *, row: int | None = None, file: object = None) -> None:
         super().__init__(message)
         self.row, self.file = row, file
-        """Where the fault is, if it is one row's."""
+        """Where the fault is, as far as that is known."""
 
 
 class TooLargeError(BoughtwithError):

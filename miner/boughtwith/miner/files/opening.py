@@ -61,7 +61,8 @@ def explained(path: object) -> Iterator[None]:
     except InputError as error:
         raise InputError(f"{path}: {error}", row=error.row, file=path) from None
     except (OSError, EOFError, zlib.error, csv.Error) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+        cause = getattr(error, "strerror", None) or str(error)
+        raise InputError(f"{path}: {cause}", file=path) from None
     except (UnicodeError, pl.exceptions.PolarsError) as error:
         cause = str(error).partition("\n")[0][:200]
         if _is_encoding_fault(error):
@@ -71,7 +72,7 @@ def explained(path: object) -> Iterator[None]:
             )
         elif "JSON" in cause or "Series" in cause:
             cause = f"a field changes its kind from line to line, or holds no id ({cause})"
-        raise InputError(f"{path}: {cause}") from None
+        raise InputError(f"{path}: {cause}", file=path) from None
 
 
 def _is_encoding_fault(error: Exception) -> bool:
