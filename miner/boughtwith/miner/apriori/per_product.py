@@ -51,11 +51,16 @@ class ProductRows(NamedTuple):
 
     @classmethod
     def join(cls, parts: list["ProductRows"]) -> "ProductRows":
+        """This empties the list, so that the words are never held twice."""
         starts = np.cumsum([0, *(len(part.words) for part in parts)])
-        moved = [
-            part._replace(rows=part.rows + at) for part, at in zip(parts, starts, strict=False)
-        ]
-        return cls(*map(np.concatenate, zip(*moved, strict=True)))
+        products = np.concatenate([part.products for part in parts])
+        closest = np.concatenate([part.closest for part in parts])
+        rows = np.concatenate([part.rows + at for part, at in zip(parts, starts, strict=False)])
+        words = np.empty(starts[-1], np.int32)
+        while parts:
+            start, end = starts[len(parts) - 1 : len(parts) + 1]
+            words[start:end] = parts.pop().words
+        return cls(products, closest, words, rows)
 
 
 class Choice(NamedTuple):
