@@ -1,8 +1,11 @@
+import random
+
 import numpy as np
 
 from boughtwith.miner import Baskets
-from boughtwith.service.reminer import window
+from boughtwith.service.reminer import mined_baskets
 from boughtwith.service.reminer.snapshot import Snapshot
+from boughtwith.service.reminer.window import Window
 from tests.service.pipeline import DAY, NOW, START, Pipeline, cancel, sale
 
 LONG_AGO = -3_000 * DAY
@@ -55,9 +58,42 @@ def test_the_fingerprint_follows_the_baskets_and_not_their_arrival():
 
 
 def test_a_window_that_is_read_in_slices_keeps_each_baskets_items(monkeypatch):
-    monkeypatch.setattr(window, "_ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(mined_baskets, "_ROWS_AT_ONCE", 2)
     pipeline = Pipeline().send(*[sale(items, items) for items in ("ab", "c", "def", "g", "hi")])
     assert pipeline.send(cancel("c"), cancel("g")).baskets == ["ab", "def", "hi"]
+
+
+def test_a_snapshot_that_builds_on_the_last_equals_one_from_nothing(monkeypatch):
+    def contents(snapshot):
+        baskets = snapshot.baskets
+        assert baskets.item_counts.tolist() == [
+            np.count_nonzero(baskets.items == code) for code in range(len(baskets.ids))
+        ]
+        return sorted(
+            zip(snapshot.digests, snapshot.times, map(sorted, baskets.to_lists()), strict=True)
+        )
+
+    monkeypatch.setattr(mined_baskets, "_ROWS_AT_ONCE", 3)
+    rng, pipeline, mined_as = random.Random(0), Pipeline(window_days=5, window_min_baskets=9), {}
+    for step in range(60):
+        order, items = rng.randrange(25), rng.sample("abcdef", rng.randint(1, 2))
+        at = LONG_AGO + step * DAY / 2
+        pipeline.send(cancel(order) if step % 5 == 4 else sale(order, items, at))
+        if step % 20 == 10:
+            mined_as = {rng.choice("ab"): None, "c": None, "d": rng.choice("ef")}
+        fresh = Window(pipeline.settings)
+        fresh.add(pipeline.chunks)
+        for window in (fresh, pipeline.window):
+            window.mine_as(mined_as)
+        assert contents(pipeline.window.snapshot()) == contents(fresh.snapshot())
+
+
+def test_the_columns_stay_in_the_same_few_blocks():
+    pipeline = Pipeline().send(sale("x", "ab"), sale("y", "c"))
+    for order in range(30):
+        rows = pipeline.send(sale(order, "a")).send(cancel(order // 2)).window.rows
+        [blocks] = {tuple(column.chunk_lengths()) for column in rows if column.n_unique() > 1}
+        assert len(blocks) <= 20
 
 
 def test_the_changes_between_snapshots_are_found_wherever_they_are():

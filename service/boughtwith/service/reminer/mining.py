@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -34,6 +35,16 @@ class Miner:
         window = snapshot.extent.digest, snapshot.catalog_digest
         inputs = repr((window, self._thresholds, float(self._min_confidence)))
         return hashlib.sha256(inputs.encode()).hexdigest()[:16]
+
+    def note_unchanged(self, snapshot: AnySnapshot) -> None:
+        """The window keeps its latest snapshot, so an equal older one would be a second copy."""
+        if self._last and isinstance(snapshot, Snapshot):
+            older, mined = self._last
+            if self.fingerprint(older) == self.fingerprint(snapshot):
+                self._last = (
+                    snapshot,
+                    replace(mined, baskets=snapshot.baskets, times=snapshot.times),
+                )
 
     def mine(self, snapshot: AnySnapshot, tuning: Tuned) -> tuple[VersionInfo, RuleTable]:
         started, times = time.monotonic(), snapshot.times

@@ -105,6 +105,7 @@ class Runner:
         else:
             changed = len(snapshot.baskets) > 0
         if not changed:
+            self._miner.note_unchanged(snapshot)
             self._publisher.confirm(jobs)
             self._up_to_date = live.version if live else None
             return False

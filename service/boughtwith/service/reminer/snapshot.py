@@ -116,7 +116,7 @@ class Snapshot:
             return None
         # Baskets mostly keep their order and new ones join at the end, so few need be looked up.
         is_matched = np.zeros(len(older.digests), bool)
-        came = np.arange(_match_in_order(older.digests, self.digests, is_matched), len(self.times))
+        came = np.arange(match_in_order(older.digests, self.digests, is_matched), len(self.times))
         went = np.flatnonzero(~is_matched)
         now, then = pl.Series(self.digests[came]), pl.Series(older.digests[went])
         came = came[~now.is_in(then.implode()).to_numpy()]
@@ -127,7 +127,7 @@ class Snapshot:
 
 
 @kernel
-def _match_in_order(older: Int64s, newer: Int64s, is_matched: Bools) -> int:
+def match_in_order(older: Int64s, newer: Int64s, is_matched: Bools) -> int:
     """Mark the older digests that `newer` starts with, in their order, and count them."""
     count = 0
     for place, digest in enumerate(older):

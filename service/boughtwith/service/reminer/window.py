@@ -1,19 +1,18 @@
 """The stored orders in memory, one basket for each, and the window of them that is mined."""
 
 from collections.abc import Iterable, Mapping
-from itertools import count, islice, takewhile
+from itertools import accumulate, count, islice, pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from boughtwith.miner._runtime.arrays import Floats, UInt64s
-from boughtwith.miner.baskets.baskets import Baskets
+from boughtwith.miner._runtime.arrays import Floats
 from boughtwith.service.domain import orders
 from boughtwith.service.domain.customers import NOBODY, TAG_BITS
 from boughtwith.service.domain.imports import Standing
-from boughtwith.service.reminer.item_codes import ItemCodes
 from boughtwith.service.reminer.merging import resolve
+from boughtwith.service.reminer.mined_baskets import MinedBaskets
 from boughtwith.service.reminer.products import Products
 from boughtwith.service.reminer.retention import order_bytes, window_start
 from boughtwith.service.reminer.snapshot import Snapshot
@@ -21,8 +20,8 @@ from boughtwith.service.settings import Settings
 from boughtwith.service.store.chunks import Chunk, Place
 
 CHUNKS_AT_ONCE = 50
-_ROWS_AT_ONCE = 100_000
-"""Polars makes several copies of the lines that it filters and flattens."""
+_BLOCK_ROWS, _SMALL_BLOCKS = 100_000, 20
+"""The rows lie in blocks, so that dropping a row copies only its block. Small ones are joined."""
 
 _TIME, _CUSTOMER, _BUYER = pl.col("time"), pl.col("customer"), pl.col("buyer")
 _IMPORT = pl.col("import_id")
@@ -52,14 +51,22 @@ class Window:
         """Who each stored chunk names, even in rows that are no longer held here."""
         self._categories = pl.Categories.random()
         self._ids: list[str] = []
-        self._codes = ItemCodes()
-        self._items_stored = self._items_mined = 0
+        self._mined = MinedBaskets()
+        self._items_stored = 0
         self._products = Products({}, self._categories)
         self.chunk_sizes: dict[Place, ChunkSize] = {}
         no_rows = orders.SCHEMA.to_frame().with_columns(
             partition=pl.lit(0, pl.Int32), entry=pl.lit(0, pl.Int64)
         )
         self.rows = self._resolve(self._encode(no_rows))
+
+    @property
+    def rows(self) -> pl.DataFrame:
+        return self._rows
+
+    @rows.setter
+    def rows(self, rows: pl.DataFrame) -> None:
+        self._rows = _in_blocks(rows)
 
     def add(self, chunks: Iterable[Chunk]) -> bool:
         """Merge chunks in, in any order and any number of times. Says whether there were any."""
@@ -76,8 +83,6 @@ class Window:
         if (seen := kept["order"].is_in(new["order"].implode())).any():
             kept, new = kept.filter(~seen), pl.concat([kept.filter(seen).select(new.columns), new])
         self.rows = pl.concat([kept, self._resolve(new)])
-        if self.rows.n_chunks() > 100:
-            self.rows = self.rows.rechunk()
         return True
 
     def follow(self, standing: Standing) -> bool:
@@ -118,34 +123,18 @@ class Window:
 
     def forget_items(self) -> bool:
         """Number the items afresh once most have left the window. Says whether it did."""
-        if not self._forget_deleted_items():
-            if len(self._codes.ids) > 2 * self._items_mined:  # Counting takes a pass over them.
-                self._items_mined = int(np.count_nonzero(self.snapshot().baskets.item_counts))
-            if len(self._codes.ids) <= 2 * self._items_mined:
-                return False
-        self._codes = ItemCodes()
+        in_use = self._mined.items_in_use
+        if not self._forget_deleted_items(in_use) and len(self._mined.ids) <= 2 * in_use:
+            return False
+        self._mined = MinedBaskets()
         return True
 
     def snapshot(self) -> Snapshot:
         start = window_start(self.times(), self.settings)
         is_mined = self.rows.select(self._minable & (start <= _TIME)).to_series()
-        rows = self.rows.select("time", "size", "digest", _BUYER).filter(is_mined)
-        offsets = np.zeros(len(rows) + 1, np.int64)
-        np.cumsum(rows["size"].to_numpy(), out=offsets[1:])
-        codes, end = np.empty(offsets[-1], np.int32), 0
-        for at in range(0, len(is_mined), _ROWS_AT_ONCE):
-            items = self.rows["items"].slice(at, _ROWS_AT_ONCE)
-            lines = items.filter(is_mined.slice(at, _ROWS_AT_ONCE)).explode(empty_as_null=False)
-            codes[end : end + len(lines)] = lines.to_physical().to_numpy()
-            end += len(lines)
-        self._ids = self._ids + self._new_ids()
-        customers: UInt64s = rows["buyer"].to_numpy()
-        baskets = Baskets(offsets, codes, self._ids, customers)
-        baskets, kept = self._codes.renumber(baskets, self._products.by_code(len(self._ids)))
-        digests = (rows["digest"].to_numpy() ^ customers).view(np.int64)
-        return Snapshot(
-            baskets, rows["time"].to_numpy()[kept], digests[kept], self._products.digest
-        )
+        if new_ids := self._new_ids():
+            self._ids = self._ids + new_ids
+        return self._mined.snapshot(self.rows, is_mined.to_numpy(), self._ids, self._products)
 
     def purchases(self) -> pl.DataFrame:
         """The `customer`, `time`, `order` and `items` of each basket whose buyer is known."""
@@ -185,11 +174,12 @@ class Window:
         codes = takewhile(self._categories.__contains__, count(len(self._ids)))
         return [str(self._categories[code]) for code in codes]
 
-    def _forget_deleted_items(self) -> bool:
+    def _forget_deleted_items(self, in_use: int) -> bool:
         known = len(self._ids) + len(self._new_ids())
-        if known > 2 * self._items_stored:  # Counting takes a pass over every line.
-            in_rows = self.rows["items"].explode(empty_as_null=False)
-            self._items_stored = pl.concat([in_rows, self._products.items]).n_unique()
+        if known <= 2 * max(in_use, self._items_stored):  # Counting takes a pass over every line.
+            return False
+        in_rows = self.rows["items"].explode(empty_as_null=False)
+        self._items_stored = pl.concat([in_rows, self._products.items]).n_unique()
         if known <= 2 * self._items_stored:
             return False
         self._categories, self._ids = pl.Categories.random(), []
@@ -214,6 +204,16 @@ class Window:
             size=items.list.len(),
             digest=pl.struct("order", orders.OWN_TIME, items.hash()).hash(),
         )
+
+
+def _in_blocks(rows: pl.DataFrame) -> pl.DataFrame:
+    """Cut all columns at the same places, or Polars would copy every one of them for each query."""
+    sizes, cuts = rows["items"].chunk_lengths(), [0]
+    least = _BLOCK_ROWS if sum(size < _BLOCK_ROWS for size in sizes) > _SMALL_BLOCKS else 1
+    for end in accumulate(sizes):
+        if end - cuts[-1] >= least and end < len(rows):
+            cuts.append(end)
+    return pl.concat([rows[start:end].rechunk() for start, end in pairwise([*cuts, len(rows)])])
 
 
 def is_among(customers: frozenset[int], column: pl.Expr = _CUSTOMER) -> pl.Expr:
