@@ -185,37 +185,40 @@ def test_carts_stay_whole_when_partitions_are_added(settings, kafka_settings, ad
         assert stored_baskets(kafka_settings).keys() == orders("c", 90) | orders("wide", 50)
 
 
-def test_a_plain_producers_carts_stay_whole_when_partitions_are_added(kafka_settings, admin, store):
-    carts, topic = [f"c{number}" for number in range(60)], kafka_settings.kafka_topic
+def test_only_a_plain_producers_open_carts_are_rerouted_when_partitions_are_added(
+    kafka_settings, admin, store
+):
+    old, new, topic = orders("old", 60), orders("new", 60), kafka_settings.kafka_topic
 
-    def send(*events):
+    def send(carts, items, checks_out=True):
+        events = [add(item, cart=cart) for cart in carts for item in items]
+        events += [checkout(cart, cart=cart) for cart in carts if checks_out]
         with KafkaProducer(bootstrap_servers=kafka_settings.kafka_brokers) as producer:
             for event in events:
                 producer.send(topic, json.dumps(event).encode(), event["cart_id"].encode())
 
-    def counted(accepted):
+    def rerouted_by(accepted):
         eventually(lambda: service.status()["events"]["accepted"] == accepted, 40)
-        status = service.status()
-        return status["events"]["rerouted"], {notice["code"] for notice in status["notices"]}
+        return service.status()["events"]["rerouted"]
+
+    def is_noticed():
+        return "partitions_added" in {notice["code"] for notice in service.status()["notices"]}
 
     make_topic(kafka_settings, 2)
     with running(kafka_settings) as service:
-        send(*(add(item, cart=cart) for cart in carts for item in "ab"))
-        assert counted(120)[0] == 0
+        send(old, "ab", checks_out=False)
+        assert (rerouted_by(120), is_noticed()) == (0, False)
         admin.create_partitions({topic: 5})
         eventually(lambda: len(read_progress(store)) == 5, 40)
-        send(*(add("c", cart=cart) for cart in carts), *(checkout(it, cart=it) for it in carts))
-        rerouted, notices = counted(240)
-        assert rerouted
-        assert "partitions_added" in notices
-        assert stored_baskets(kafka_settings) == {cart: list("abc") for cart in carts}
+        send(new, "abc")  # These need no write, and are in the log once for a replay.
+        assert (rerouted_by(360), is_noticed()) == (0, True)
+        send(old, "c")
+        assert rerouted_by(480)
+        assert stored_baskets(kafka_settings) == {cart: list("abc") for cart in old | new}
 
         with running(kafka_settings, [], kafka_routed_partitions=5) as widened:
             widened.send(add("a", cart="wide"))
-        send(*(add("a", cart=f"new-{cart}") for cart in carts))
-        rerouted_since, notices = counted(301)
-        assert rerouted_since == rerouted
-        assert "partitions_added" not in notices
+        assert not is_noticed()
 
 
 def test_the_api_and_a_plain_producer_choose_the_same_partition(kafka_settings, store):

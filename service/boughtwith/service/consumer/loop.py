@@ -4,6 +4,7 @@ import gc
 import logging
 import threading
 import time
+from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -11,14 +12,14 @@ from boughtwith.service.consumer.partition import Partition, describe_loss
 from boughtwith.service.domain.customers import forgetting
 from boughtwith.service.domain.errors import PermanentError, UnavailableError
 from boughtwith.service.domain.progress import GENERATION_OFFSETS, Changes
-from boughtwith.service.event_log.interface import Batch, EventLog, Reader
+from boughtwith.service.event_log.interface import Batch, EventLog, Reader, Router
 from boughtwith.service.settings import Settings
 from boughtwith.service.status.consumed import note_batch
 from boughtwith.service.status.heartbeat import Heartbeat
 from boughtwith.service.store.connection import Store
 from boughtwith.service.store.forgotten import ForgottenFollower
 from boughtwith.service.store.imports import note_import
-from boughtwith.service.store.partitions import OwnedPartition
+from boughtwith.service.store.partitions import OwnedPartition, carts_among
 from boughtwith.service.store.proof import is_recording
 
 logger = logging.getLogger(__name__)
@@ -83,12 +84,26 @@ class Consumer:
         logger.info("Reading partition %d from offset %d", number, offset, extra=fields)
         return progress.next_offset
 
+    def _with_strays_unkeyed(self, batch: Batch, router: Router) -> Batch:
+        """A cart that began before the topic grew is rerouted, as one without keys would be."""
+        by_home = defaultdict(list)
+        for key in {record.key for record in batch.records}:
+            if key and (home := router(key)) != batch.partition:
+                by_home[home].append(key)
+        away = [key for at, keys in by_home.items() for key in carts_among(self._store, at, keys)]
+        if strays := set(away).difference(carts_among(self._store, batch.partition, away)):
+            records = [it._replace(key=None) if it.key in strays else it for it in batch.records]
+            return batch._replace(records=records)
+        return batch
+
     def _consume(self, batch: Batch, forgotten: frozenset[int], stop: threading.Event) -> bool:
         self._heartbeat.beat("applying")
         held, now = self._held[batch.partition], time.time()
         moved = batch.next_offset != held.state.progress.next_offset
         if batch.records:
             held.state.is_recording = is_recording(self._store)
+        if batch.router:
+            batch = self._with_strays_unkeyed(batch, batch.router)
         changes = held.state.apply(batch, now, forgotten)
         if not moved and changes == Changes() and now - held.written_at < _QUIET_WRITE_SECONDS:
             return False

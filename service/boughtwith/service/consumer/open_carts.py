@@ -65,9 +65,6 @@ class OpenCarts:
     def __len__(self) -> int:
         return len(self._carts)
 
-    def __contains__(self, cart_id: str) -> bool:
-        return cart_id in self._carts
-
     def begin_batch(self, now: float) -> None:
         if not self._now:  # The stored carts may have had an event a moment ago.
             for cart in self._carts.values():

@@ -129,7 +129,7 @@ class Partition:
                 else:
                     self._changes.imports.append(event["note"])
                 continue
-            if (record.key is None or batch.router) and self._has_strayed(record, event, batch):
+            if record.key is None and batch.needs_keys and event.get("cart_id"):
                 place = f"{batch.partition}:{record.offset}"
                 self._changes.rerouted.append(self._rerouter.record(event, received, place))
                 progress.rerouted += 1
@@ -148,16 +148,6 @@ class Partition:
             progress.received_at = received
             if not progress.accepted % sampled_every:
                 self._sample_time(min(event.get("time") or received, progress.watermark))
-
-    def _has_strayed(self, record: Record, event: Any, batch: Batch) -> bool:
-        """Whether the rest of its cart may be on another partition."""
-        if not (cart_id := event.get("cart_id")):
-            return False
-        if record.key is None or not batch.router:
-            return batch.needs_keys
-        # A cart that is already here stays, and no event goes round twice.
-        is_placed = cart_id in self._carts or (event.get("id") or "").startswith(REROUTED)
-        return not is_placed and batch.router(cart_id.encode()) != batch.partition
 
     def _pass_over(self, record: Record) -> None:
         if record.value is None:

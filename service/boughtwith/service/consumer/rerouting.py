@@ -1,7 +1,7 @@
 """Cart events that came to the wrong partition, written again to their cart's.
 
 Without a key, a cart's events are scattered over the partitions, and none sees the whole cart.
-With one, a plain producer sends them elsewhere once the topic has gained partitions.
+With one, so are those of a cart that was open when the topic gained partitions.
 """
 
 from hashlib import blake2b

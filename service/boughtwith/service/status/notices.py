@@ -59,7 +59,7 @@ class Diagnostics(NamedTuple):
     is_log_refused: bool = False
     is_compacted: bool = False
     routed_partitions: int | None = None
-    """How many the carts are kept on, if a producer writes to further ones."""
+    """How many the API writes to, if a producer writes to further ones."""
     suggests_nothing: bool = False
     """No bestseller, alone in a cart, gets a suggestion from the live rules."""
     other_secrets: tuple[str, ...] = ()
@@ -140,12 +140,12 @@ def _about_events(status: Status, diagnostics: Diagnostics) -> Iterator[Notice]:
         yield _notice("lag_growing", "warning", message, action)
     if status.recent_events.unusable_share:
         yield _about_unusable(status.recent_events)
-    if events.rerouted and (routed := diagnostics.routed_partitions):
+    if routed := diagnostics.routed_partitions:
         message = (
-            f"The topic has gained partitions, so carts are rerouted to its first {routed}. Unless "
-            "your producer partitions by murmur2, those that were open then may have lost items."
+            f"A producer writes beyond the topic's first {routed} partitions. Carts that were open "
+            "when it began are whole if it partitions by murmur2 and the consumer had no lag."
         )
-        action = f"In a quiet hour, raise `{variable('kafka_routed_partitions')}` to use them all."
+        action = f"In a quiet hour, raise `{variable('kafka_routed_partitions')}` to cover them all."
         yield _notice("partitions_added", "info", message, action)
     if events.missed:
         # The count never falls, so a warning would never clear.

@@ -97,6 +97,12 @@ def read_progress(store: Store) -> dict[int, Progress]:
     }
 
 
+def carts_among(store: Store, partition: int, ids: list[bytes]) -> list[bytes]:
+    """Those that the partition holds. Of a closed cart it has only a time."""
+    stored = store.call("HMGET", store.keys.partition(partition).carts, *ids) if ids else []
+    return [name for name, cart in zip(ids, stored, strict=True) if cart and cart.startswith(b"[")]
+
+
 def unread(progress: dict[int, Progress], end_offsets: dict[int, int]) -> int:
     """How many offsets before the given ends have not been stored yet.
 
