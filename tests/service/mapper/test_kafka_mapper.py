@@ -142,22 +142,26 @@ def test_an_oversized_batch_is_refused_on_either_topic_and_reading_goes_on(compa
     ] * 4
 
 
-def test_a_truncated_and_reloaded_table_keeps_only_the_reloaded_products(company, store):
-    def send(op, partition, at, sku=None):
-        change = {"op": op, "before": None, "after": sku and {"sku": sku, "title": sku}}
+def test_a_truncated_table_loses_its_own_products_but_for_those_that_are_reloaded(company, store):
+    def send(op, partition, at, sku=None, table="products"):
+        row = sku and {"sku": sku, "title": sku}
+        change = {"op": op, "before": None, "after": row, "source": {"table": table}}
         company.send(change, suffix=".products", partition=partition, timestamp_ms=now_ms + at)
 
     now_ms = int(time.time() * 1000)
     company.create(2, ".products")
     for sku, partition in [("tea", 0), ("jam", 0), ("pot", 1), ("cup", 1)]:
         send("r", partition, 0, sku)
+    send("r", 0, 0, "map", table="books")
+    send("r", 1, 0, "hat", table="clothes")
     send("t", 1, 5)
     send("c", 0, 5, "tea")
     send("c", 1, 5, "cup")
+    send("t", 1, 9, table="clothes")
     with company.served(PRODUCTS) as service:
-        eventually(lambda: topic_of(service)["mapped"] == 7, 30)
-    unlisted = [sku for sku in ("tea", "jam", "pot", "cup") if read_entry(store, sku).unlisted]
-    assert unlisted == ["jam", "pot"]
+        eventually(lambda: topic_of(service)["mapped"] == 10, 30)
+    skus = "tea", "jam", "pot", "cup", "map", "hat"
+    assert [sku for sku in skus if read_entry(store, sku).unlisted] == ["jam", "pot", "hat"]
 
 
 def logged_values(settings, count):

@@ -50,7 +50,7 @@ def test_a_truncation_unlists_what_was_not_reloaded_in_any_order_and_through_a_r
     def truncate():
         rows("a:0", (1, "pot"), (2, "egg"), (8, "egg"))
         cut = Truncation(5, 5, {"unlisted": True})
-        truncate_mapped(store, "a", "a:0", cut, ["a:0", "a:1", "a:2"])
+        truncate_mapped(store, "a", "a:0", cut, "")
 
     rows("b:0", (1, "ham"))
     steps = truncate, lambda: rows("a:1", (3, "jam")), lambda: rows("a:2", (4, "tea"), (6, "tea"))

@@ -216,14 +216,8 @@ def test_products_and_stock_follow_their_tables(form: str) -> None:
     assert emptied == [{"available": False}] * (form == "schemas")
 
 
-@pytest.mark.parametrize(
-    "mapping",
-    [
-        source("t", order_id="id", items="skus"),
-        source("t", "catalog", where="source.table == 'products'", item="sku", name="title"),
-    ],
-)
-def test_truncating_orders_or_one_of_a_topics_tables_is_a_dead_letter(mapping: str) -> None:
+def test_truncating_orders_is_a_dead_letter() -> None:
+    mapping = source("t", order_id="id", items="skus")
     [[mapped]] = plain(mapping, (None, {"op": "t", "source": {"table": "old"}}))
     assert (mapped.parts, mapped.emptied) == ([], {})
     assert ["truncated" in fault for fault in mapped.faults] == [True]

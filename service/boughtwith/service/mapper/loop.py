@@ -110,7 +110,7 @@ class Mapper:
                     if stop.wait(_TICK_SECONDS):
                         return False
         self._heartbeat.beat("storing")
-        self._pass_on(state, self._source(batch.partition), now)
+        self._pass_on(state, f"{self._topic_id}:{batch.partition}", now)
         has_parts, letters = bool(state.output.parts), state.finish(batch, now)
         held.stored.write(state.progress, letters)
         held.written_at = now
@@ -131,19 +131,19 @@ class Mapper:
                 state.reject(now, "unmappable", fault)
         for start in range(0, len(output.records), limits.BATCH_EVENTS):
             self._log.append(output.records[start : start + limits.BATCH_EVENTS])
-        for start in range(0, len(output.updates), limits.CATALOG_UPDATES):
-            some = output.updates[start : start + limits.CATALOG_UPDATES]
+        for table, updates in output.updates.items():
+            for start in range(0, len(updates), limits.CATALOG_UPDATES):
+                some = updates[start : start + limits.CATALOG_UPDATES]
+                try:
+                    apply_mapped(self._store, self._topic.name, source, some, table)
+                except OverLimitError as error:
+                    for _, offset, _ in some:
+                        state.reject(now, "over_limit", str(error), offset)
+        for table, cut in output.truncations.items():
             try:
-                apply_mapped(self._store, self._topic.name, source, some)
+                truncate_mapped(self._store, self._topic.name, source, cut, table)
             except OverLimitError as error:
-                for _, offset, _ in some:
-                    state.reject(now, "over_limit", str(error), offset)
-        if output.truncation:
-            sources = map(self._source, range(self._topic.describe().partitions))
-            truncate_mapped(self._store, self._topic.name, source, output.truncation, sources)
-
-    def _source(self, partition: int) -> str:
-        return f"{self._topic_id}:{partition}"
+                state.reject(now, "over_limit", str(error), cut.offset)
 
     def _note_ends(self) -> None:
         if time.monotonic() >= self._ends_due:

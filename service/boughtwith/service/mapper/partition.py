@@ -26,10 +26,10 @@ _REREAD_SECONDS = 0.001
 @dataclass(slots=True)
 class Output:
     records: list[tuple[str, bytes]] = field(default_factory=list)
-    updates: list[tuple[float, int, Update]] = field(default_factory=list)
-    """Each with its record's time and offset."""
-    truncation: Truncation | None = None
-    """The batch's last."""
+    updates: dict[str, list[tuple[float, int, Update]]] = field(default_factory=dict)
+    """By table, and each with its record's time and offset."""
+    truncations: dict[str, Truncation] = field(default_factory=dict)
+    """Each table's last."""
     parts: list[Part] = field(default_factory=list)
     dead_letters: list[DeadLetter] = field(default_factory=list)
 
@@ -67,11 +67,11 @@ class MappedPartition:
             except OverLimitError:
                 self.reject(now, "over_limit", TOO_LARGE, record.offset)
         for update in mapped.updates:
-            output.updates.append((time, record.offset, update))
+            output.updates.setdefault(mapped.table, []).append((time, record.offset, update))
         if mapped.emptied:
             # A row of the same millisecond on another partition is taken for the reload's.
             before = min(time, record.timestamp / 1000) - MICROSECOND
-            output.truncation = Truncation(before, record.offset, mapped.emptied)
+            output.truncations[mapped.table] = Truncation(before, record.offset, mapped.emptied)
         for part in mapped.parts:
             output.parts.append(part._replace(version=part.version + self._later))
         for fault in mapped.faults:

@@ -17,6 +17,7 @@ TOMBSTONE: Final = "tombstone"
 EVENT: Final = "event"
 """Not a change: an ordinary record that is a part of an order, and takes nothing back."""
 _OPERATIONS = (INSERT, "r", "u", DELETE, TRUNCATE)
+_TABLE = ("db", "schema", "table")
 _DECIMAL = "org.apache.kafka.connect.data.Decimal"
 _MOST_PLACES = 1_000
 _UNAVAILABLE = "__debezium_unavailable_value"
@@ -37,6 +38,12 @@ class Change(NamedTuple):
     @property
     def is_delete(self) -> bool:
         return self.op in (DELETE, TOMBSTONE)
+
+    @property
+    def table(self) -> str:
+        """Several may share a topic. Only an envelope tells them apart."""
+        source = self.envelope.get("source")
+        return ".".join(str(source.get(it, "")) for it in _TABLE) if type(source) is dict else ""
 
     def record(self) -> dict[str, Any]:
         """What expressions see: the columns, both by themselves and inside the envelope."""

@@ -17,9 +17,7 @@ from boughtwith.service.mapping.formats.framing import Headers
 from boughtwith.service.mapping.sources import CATALOG, KEY, Source
 from boughtwith.service.settings import Settings
 
-_TRUNCATED = (
-    "the table was truncated, and what its rows gave stays as it was. To remove that, use DELETE"
-)
+_TRUNCATED = "a table was truncated, which removes no orders. To remove them, use DELETE"
 _AS_LINES = 'If each record is one line of an order, map type = "checkout", order_id and item'
 _DECIMALS = ". If it is a decimal column, set Debezium's decimal.handling.mode=string"
 
@@ -35,6 +33,8 @@ class Mapped(NamedTuple):
     """Rows of orders, which have yet to be joined."""
     emptied: dict[str, Any] | None = None
     """The table was truncated, which gives these fields to every item that it had."""
+    table: str = ""
+    """The one that the updates or the truncation are from."""
 
 
 def apply(
@@ -111,7 +111,9 @@ class Translator:
             change = debezium.row_change(decoded_key, record, headers, is_row)
             decoded_key = debezium.unwrapped(decoded_key)
             if change:
-                return self._changed(topic, change, decoded_key, time)
+                mapped = self._changed(topic, change, decoded_key, time)
+                is_catalog = mapped.updates or mapped.emptied
+                return mapped._replace(table=change.table) if is_catalog else mapped
         if (record := debezium.unwrapped(record)) is None:
             return Mapped([], [], [], [])
         if topic in self._keyed and type(record) is dict:
@@ -160,9 +162,9 @@ class Translator:
         emptied: dict[str, Any] = {}
         faults = []
         for source in self._sources[topic]:
-            if source.type == CATALOG and "source" not in source.tested:
+            if source.type == CATALOG:
                 emptied |= tables.without_row(source, source.number in self._listing)
-            else:  # A `where` that reads `source` shows that several tables share the topic.
+            else:
                 faults = [_TRUNCATED]
         return Mapped([], [], faults, [], emptied)
 

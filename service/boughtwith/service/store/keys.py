@@ -26,8 +26,8 @@ class TopicKeys(NamedTuple):
     dead_letters: str
     """List of JSON, newest first."""
     rereads: str
-    truncation: str
-    """JSON: its table's last truncation, after the topic and partition that told of it."""
+    truncations: str
+    """Hash of JSON: each table's last truncation, after the topic and partition that told of it."""
     ends: str
     """JSON: the topic's id and end offsets. It expires unless a mapper renews it."""
     problem: str

@@ -15,10 +15,15 @@ from boughtwith.service.store.catalog import commit_change
 from boughtwith.service.store.catalog_writes import Write
 from boughtwith.service.store.connection import Store
 
+_Updates = Sequence[tuple[float, int, Update]]
+"""Each with its record's time and offset."""
+_Rows = Iterable[tuple[str, Iterable[str]]]
+"""Items, each with the fields that its row gave."""
+
 _KEEP_LATEST = """#!lua flags=allow-oom
-local last = redis.call('GET', KEYS[1])
+local last = redis.call('HGET', KEYS[1], ARGV[3])
 if not last or cjson.decode(last)[2][1] <= tonumber(ARGV[2]) then
-  redis.call('SET', KEYS[1], ARGV[1])
+  redis.call('HSET', KEYS[1], ARGV[3], ARGV[1])
 end
 """
 
@@ -29,6 +34,7 @@ class _Mark(NamedTuple):
     """It stands for the topic and partition."""
     offset: int
     value: Any
+    table: int = 0
 
     def replaces(self, last: "_Mark", current: Any) -> bool:
         if self.source != last.source or (self.offset < last.offset and self.time > last.time):
@@ -38,45 +44,47 @@ class _Mark(NamedTuple):
         return self.offset > last.offset
 
 
-def apply_mapped(
-    store: Store, topic: str, source: str, updates: Sequence[tuple[float, int, Update]]
-) -> None:
-    """Each update has its record's time and offset. A replayed one changes nothing."""
-    _apply(store, topic, source, updates)
+def apply_mapped(store: Store, topic: str, source: str, updates: _Updates, table: str = "") -> None:
+    """A replayed update changes nothing."""
+    _apply(store, topic, source, updates, table)
     # Partitions are read at different paces, so these rows may be from before a truncation.
-    if stored := store.call("GET", store.keys.topic(topic).truncation):
+    if stored := store.call("HGET", store.keys.topic(topic).truncations, table):
         told_by, last = from_json(stored)
         cut = Truncation(*last)
-        _empty(store, topic, told_by, cut, (it["item"] for at, _, it in updates if at < cut.time))
+        rows = ((it["item"], it.keys()) for at, _, it in updates if at < cut.time)
+        _empty(store, topic, told_by, cut, table, rows)
 
 
-def truncate_mapped(
-    store: Store, topic: str, source: str, cut: Truncation, sources: Iterable[str]
-) -> None:
-    """It reaches the items whose fields were last set by one of the topic's `sources`."""
-    store.run(_KEEP_LATEST, [store.keys.topic(topic).truncation], to_json((source, cut)), cut.time)
-    codes = {crc32(one.encode()) for one in sources}
-
-    def had_row(marks: dict[str, Any]) -> bool:
-        return any(_Mark(*marks[it]).source in codes for it in cut.fields.keys() & marks.keys())
-
-    marked = store.scan_hash(store.keys.catalog_marks)
-    _empty(
-        store, topic, source, cut, (it.decode() for it, its in marked if had_row(from_json(its)))
+def truncate_mapped(store: Store, topic: str, source: str, cut: Truncation, table: str) -> None:
+    """It reaches only the fields that the table's own rows were the last to set."""
+    keys = [store.keys.topic(topic).truncations]
+    store.run(_KEEP_LATEST, keys, to_json((source, cut)), cut.time, table)
+    code = _code_of(topic, table)
+    rows = (
+        (item.decode(), [it for it, mark in from_json(its).items() if _Mark(*mark).table == code])
+        for item, its in store.scan_hash(store.keys.catalog_marks)
     )
+    _empty(store, topic, source, cut, table, rows)
 
 
-def _empty(store: Store, topic: str, source: str, cut: Truncation, items: Iterable[str]) -> None:
-    updates: Any = ((cut.time, cut.offset, {"item": item} | cut.fields) for item in items)
+def _empty(store: Store, topic: str, source: str, cut: Truncation, table: str, rows: _Rows) -> None:
+    updates: Any = (
+        (cut.time, cut.offset, {"item": item} | lost)
+        for item, fields in rows
+        if (lost := {it: cut.fields[it] for it in fields if it in cut.fields})
+    )
     while some := list(islice(updates, limits.CATALOG_UPDATES)):
-        _apply(store, topic, source, some)
+        _apply(store, topic, source, some, table)
 
 
-def _apply(
-    store: Store, topic: str, source: str, updates: Sequence[tuple[float, int, Update]]
-) -> None:
+def _code_of(*names: str) -> int:
+    return crc32(":".join(names).encode())
+
+
+def _apply(store: Store, topic: str, source: str, updates: _Updates, table: str) -> None:
     items = list({update["item"]: None for _, _, update in updates})
-    source_code, key = crc32(source.encode()), store.keys.catalog_marks
+    source_code, table_code = _code_of(source), _code_of(topic, table)
+    key = store.keys.catalog_marks
     while True:
         entries = (write := Write(store)).read_entries(items)
         marks = write.read(key, items)
@@ -86,7 +94,7 @@ def _apply(
             for field, value in update.items():
                 if field == "item":
                     continue
-                mark = _Mark(time, source_code, offset, stored_value(field, value))
+                mark = _Mark(time, source_code, offset, stored_value(field, value), table_code)
                 before = entries[item].get(field)
                 if stored := marks[item].get(field):
                     last = _Mark(*stored)

@@ -86,7 +86,7 @@ class OwnedOffsets:
 def reread(store: Store, topic: str) -> None:
     """Every mapper loses its place, and starts from the topic's oldest record."""
     keys = store.keys.topic(topic)
-    cleared = keys.owners, keys.progress, keys.dead_letters, keys.truncation
+    cleared = keys.owners, keys.progress, keys.dead_letters, keys.truncations
     store.run(_REREAD, [keys.rereads, *cleared])
 
 
