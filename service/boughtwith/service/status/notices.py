@@ -145,7 +145,9 @@ def _about_events(status: Status, diagnostics: Diagnostics) -> Iterator[Notice]:
             f"A producer writes beyond the topic's first {routed} partitions. Carts that were open "
             "when it began are whole if it partitions by murmur2 and the consumer had no lag."
         )
-        action = f"In a quiet hour, raise `{variable('kafka_routed_partitions')}` to cover them all."
+        action = (
+            f"In a quiet hour, raise `{variable('kafka_routed_partitions')}` to cover them all."
+        )
         yield _notice("partitions_added", "info", message, action)
     if events.missed:
         # The count never falls, so a warning would never clear.
