@@ -1,8 +1,18 @@
+import gc
 import os
+import warnings
 
 import pytest
 
 from boughtwith.service.event_log.kafka.tokens import tokens_for
+
+
+@pytest.fixture(scope="module")
+def _failed_sockets():
+    """kafka-python leaves them to the collector, which might not come before pytest exits."""
+    yield
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        gc.collect()
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """TLS, SASL and outages, on a native broker of this module's own."""
 
-import gc
 import logging
 import random
 import threading
@@ -25,7 +24,10 @@ from tests.servers.reading import PATIENCE_SECONDS, Reading, poll_until
 from tests.servers.secure_kafka import PASSWORD, USERNAME, SecureKafkaServer
 
 # kafka-python leaves the socket of a failed connection to the garbage collector.
-pytestmark = pytest.mark.filterwarnings("ignore:unclosed <(socket|ssl):ResourceWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:unclosed <(socket|ssl):ResourceWarning"),
+    pytest.mark.usefixtures("_failed_sockets"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,6 @@ def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("secure-kafka")
     with TokenServer() as issuer, SecureKafkaServer(folder, issuer) as server:
         yield server
-    gc.collect()
 
 
 @pytest.fixture

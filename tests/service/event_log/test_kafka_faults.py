@@ -23,7 +23,10 @@ from tests.service.running import INGEST, changed, in_thread, running
 from tests.stored import stored_baskets, stored_rules
 from tests.waiting import eventually
 
-pytestmark = pytest.mark.filterwarnings("ignore:unclosed <socket:ResourceWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:unclosed <socket:ResourceWarning"),
+    pytest.mark.usefixtures("_failed_sockets"),
+]
 
 
 @pytest.fixture
@@ -219,6 +222,12 @@ def test_only_a_plain_producers_open_carts_are_rerouted_when_partitions_are_adde
         with running(kafka_settings, [], kafka_routed_partitions=5) as widened:
             widened.send(add("a", cart="wide"))
         assert not is_noticed()
+
+    with running(kafka_settings, namespace=f"{kafka_settings.namespace}-replay") as replay:
+        replay.remine()
+    replayed = stored_baskets(replay.settings)
+    assert replayed.keys() == old | new
+    assert all(replayed[cart] == list("abc") for cart in new)
 
 
 def test_the_api_and_a_plain_producer_choose_the_same_partition(kafka_settings, store):

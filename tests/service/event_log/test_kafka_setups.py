@@ -29,7 +29,10 @@ from tests.service.running import INGEST, changed, in_thread, running
 from tests.stored import stored_baskets
 from tests.waiting import eventually
 
-pytestmark = pytest.mark.filterwarnings("ignore:unclosed <socket:ResourceWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:unclosed <socket:ResourceWarning"),
+    pytest.mark.usefixtures("_failed_sockets"),
+]
 
 CONFIG = {
     "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
