@@ -104,7 +104,8 @@ def _trend(weights: Int64s, counts: Int64s) -> Floats:
 
 def _times_of(baskets: Baskets, times: Floats | None) -> Floats:
     # Positions are brought close together, so that they can't pass for a month of seconds.
-    return times_or_positions(times, len(baskets)) / (1 if times is not None else _ONE)
+    found = times_or_positions(times, len(baskets))
+    return found / _ONE if times is None else found
 
 
 def _usual_times(usual_size: int, baskets: Baskets, times: Floats | None) -> Floats:
@@ -113,11 +114,9 @@ def _usual_times(usual_size: int, baskets: Baskets, times: Floats | None) -> Flo
 
 def _newest(*times: Floats) -> Floats:
     joined = np.concatenate(times)
-    return (
-        np.partition(joined, -_TREND_BASKETS)[-_TREND_BASKETS:]
-        if len(joined) > _TREND_BASKETS
-        else joined
-    )
+    if len(joined) > _TREND_BASKETS:
+        joined.partition(-_TREND_BASKETS)
+    return joined[-_TREND_BASKETS:]
 
 
 def _pauses_by_calendar(newest: Floats) -> Floats:
