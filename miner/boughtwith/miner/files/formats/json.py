@@ -92,8 +92,9 @@ def late_keys(source: Source, names: Sequence[str], seen: Iterable[dict[str, Any
     if source.form == PARQUET:  # every row has every field
         return []
     keys = {key for one in seen for key in one}
-    spellings = "|".join("[ _-]?".join(name) for name in names)
-    found = pl.col("line").str.extract_all(rf'(?i-u)"(?:{spellings})"\s*:')
+    # One pattern of all the names, which are thousands, is hundreds of times slower.
+    found = pl.col("line").str.extract_all(r'"[A-Za-z](?:[ _-]?[A-Za-z])*"\s*:')
     matches = source.scan_lines().select(found.explode(empty_as_null=False).unique())
     texts = matches.collect(engine="streaming").to_series().drop_nulls()
+    texts = texts.filter(texts.str.to_lowercase().str.replace_all("[^a-z]", "").is_in(names))
     return sorted({text.split('"')[1] for text in texts} - keys)
