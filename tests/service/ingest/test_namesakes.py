@@ -1,6 +1,8 @@
 """Shopify orders that share a name, as webhooks, exports and the first release give them."""
 
 import json
+import random
+from functools import partial
 from itertools import permutations
 
 import pytest
@@ -10,6 +12,8 @@ from boughtwith.miner.files.large.external_sort import sort_on_disk
 from boughtwith.service.domain import orders
 from boughtwith.service.importing import checkouts
 from boughtwith.service.ingest.webhooks import shopify
+from boughtwith.service.reminer.window import Window
+from boughtwith.service.settings import Settings
 from boughtwith.service.store.chunks import _SEQUENCES, Chunk
 from tests.service.pipeline import DAY, HOUR, NOW, Pipeline
 from tests.service.platforms import START, local, shopify_order
@@ -134,3 +138,96 @@ def test_an_order_that_the_release_stored_is_not_taken_for_its_namesake(export, 
 def test_a_cancellation_that_the_release_stored_stays_with_its_order():
     stored = released(orders.listed("#1001", START, "cd"), orders.cancellation("#1001"))
     assert outcomes(hook(OLD, "ab"), hook(NEW, "cd"), stored=stored) == {"ab"}
+
+
+@pytest.mark.parametrize("shift", [-200 * DAY, 3 * DAY], ids=["day and month swapped", "when paid"])
+def test_an_order_that_another_source_dates_otherwise_is_still_one(export, shift):
+    stored = released(orders.listed("#1001", START + shift, "c"))
+    assert outcomes(hook(NEW, "x", 40 * DAY), stored=stored) == {"x"}
+    assert outcomes(*export((NEW, "c", "voided")), stored=stored) == {""}
+
+
+def test_an_undated_order_that_seems_older_than_its_webhook_is_still_one():
+    stored = released(orders.listed("#1001", START - 5 * HOUR + 0.123, "c"))
+    assert outcomes(hook(NEW, "x"), stored=stored) == {"x"}
+
+
+@pytest.mark.parametrize("stored_as", [OLD, NEW], ids=["as processed", "as created"])
+def test_a_back_dated_order_is_met_by_either_of_its_times(stored_as):
+    stored = released(orders.listed("#1001", START + stored_as, "c"))
+    migrated = partial(hook, NEW, "x", DAY, processed_at=local(OLD))
+    assert outcomes(migrated(), stored=stored) == {"x"}
+    assert outcomes(migrated(topic="orders/cancelled"), stored=stored) == {""}
+
+
+def test_an_order_is_met_by_an_item_however_far_apart_its_times_are():
+    stored = released(orders.listed("#1001", START + OLD, "cd"))
+    assert outcomes(hook(NEW, "cx"), stored=stored) == {"cx"}
+
+
+def test_an_order_that_moves_to_another_store_is_still_one(export):
+    """It keeps its name and its date there, and gets a new id."""
+    moved = partial(hook, NEW, "ax", DAY, id=7, processed_at=local(OLD))
+    assert outcomes(hook(OLD, "ab"), moved(), hook(NEW, "cd")) == {"ax cd"}
+    assert outcomes(hook(OLD, "ab"), moved(), moved(topic="orders/cancelled")) == {""}
+    assert outcomes(hook(OLD, "ab"), *export((OLD, "ax", "paid"), ids={OLD: 7})) == {"ax"}
+
+
+def test_an_unusable_processed_at_costs_no_order():
+    assert outcomes(hook(NEW, "ab", processed_at="0001-01-01")) == {"ab"}
+
+
+def random_rows(rng, name, placings):
+    """Every kind of row, for orders with this name that were placed at these times."""
+
+    def row(placed, import_id):
+        at, unique = START + placed, rng.choice([0, placed % 997 + 1])
+        changed, items = START + rng.randrange(5 * DAY), rng.choice(["a", "ab", "c"])
+        one = rng.choice(
+            [
+                orders.listed(name, at, items, changed),
+                orders.listed(name, at, items, at)._replace(
+                    import_id=import_id, as_of=changed, revision=changed
+                ),
+                orders.cancellation(name, changed)._replace(placed=at),
+            ]
+        )
+        return one._replace(unique_id=unique)
+
+    if len(placings) > 1:  # Without their ids, namesakes pass for one order until those come.
+        return [row(at, n)._replace(unique_id=at % 997 + 1) for at in placings for n in (1, 2, 3)]
+    later = START + rng.randrange(5) * DAY
+    others = [
+        orders.listed(name, later, "d"),
+        orders.listed(name, later, "e")._replace(source=orders.EDITED),
+        orders.listed(name, later + 0.123, "f", 0)._replace(import_id=4),
+        orders.cancellation(name, later),
+    ]
+    return [row(*placings, n) for n in (1, 2, 3)] + rng.sample(others, 2)
+
+
+def merged(rows, steps=1, *, rewrite=False):
+    window = Window(Settings())
+    for step in range(steps):
+        window.add([Chunk(0, step, orders.pack(orders.to_frame(rows[step::steps])))])
+        if rewrite:
+            kept, window = orders.pack(window.rows), Window(Settings())
+            window.add([Chunk(0, step, kept)])
+    return sorted(window.rows.filter("current").select("order", "time", "items").rows())
+
+
+def test_ids_change_nothing_where_each_order_has_its_own_name():
+    rng = random.Random(0)
+    rows = [row for name in range(2_000) for row in random_rows(rng, str(name), [NEW])]
+    assert merged(rows) == merged([row._replace(unique_id=0, placed=0) for row in rows])
+
+
+def test_the_merge_is_the_same_in_any_order_with_repeats_and_rewrites():
+    rng = random.Random(0)
+    shops = [rng.choice([[NEW], [OLD, NEW]]) for _ in range(2_000)]
+    rows = [row for name, its in enumerate(shops) for row in random_rows(rng, str(name), its)]
+    whole = merged(rows)
+    for rewrite in (False, True):
+        again = rows + rng.sample(rows, len(rows) // 2)
+        rng.shuffle(again)
+        assert merged(again, 6, rewrite=rewrite) == whole

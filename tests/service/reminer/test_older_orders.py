@@ -166,6 +166,19 @@ def test_a_carts_cancellation_never_comes_to_mean_another_of_its_sales(settings,
     assert ChunkStreams(store).deleted_orders() == 1
 
 
+@pytest.mark.parametrize("partition", [0, 1])
+@pytest.mark.parametrize("restarts", [False, True])
+def test_an_expired_order_goes_with_its_recent_edit(settings, store, partition, restarts):
+    edit = orders.listed("old", START + 9 * DAY, "ac")._replace(source=orders.EDITED)
+    put(store, 0, [orders.listed("old", START, "ab")])
+    put(store, partition, [edit, orders.listed("new", START + 9 * DAY, "xy")])
+    settings = changed(settings, window_days=1, window_min_baskets=1, order_budget_mb=0)
+    for times in [1, 1] if restarts else [2]:
+        clean_up(settings, store, times)
+    assert stored_baskets(settings).keys() == {"new"}
+    assert ChunkStreams(store).deleted_orders() == 1
+
+
 def test_import_says_how_many_are_outside_the_window_and_how_many_will_go(
     settings, cli, tmp_path, monkeypatch
 ):

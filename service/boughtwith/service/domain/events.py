@@ -122,6 +122,8 @@ class _OrderEvent(_Event):
     _reach: NotRequired[_Seconds]
     # A platform's own id, which tells apart orders that share an `order_id`.
     _unique_id: NotRequired[OnErrorOmit[Annotated[int, Field(gt=0, lt=2**63)]]]
+    # When the order was placed, if `time` is something else. Rows without that id are met by it.
+    _placed: NotRequired[OnErrorOmit[_Seconds]]
 
 
 class Checkout(_OrderEvent):
@@ -144,8 +146,6 @@ class OrderCancelled(_OrderEvent):
     """Removes the order, until a later checkout restores it."""
 
     type: Literal["order_cancelled"]
-    # The order's `time`, by which it is found if it was stored without a `_unique_id`.
-    _placed: NotRequired[OnErrorOmit[_Seconds]]
 
 
 class CustomerForgotten(TypedDict):

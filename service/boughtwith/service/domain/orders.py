@@ -70,7 +70,7 @@ class OrderRow(NamedTuple):
     unique_id: int = 0
     """If known, what tells the order from others with its id: see `reminer/namesakes.py`."""
     placed: int = 0
-    """If a cancellation knows it, the `time` of the order that it means."""
+    """When the order was placed, if a cancellation knows it or a checkout is back-dated."""
 
     def revised(self, items: tuple[str, ...], revision: int) -> "OrderRow":
         """As `_replace` would give it, in a third of the time."""

@@ -33,7 +33,8 @@ class Plan(NamedTuple):
     """Expired baskets first move to chunks of their own, which a later plan deletes.
 
     The deletions must follow the rewrites. Those drop an order's other rows, and one that outlived
-    its basket would be counted as deleted again.
+    its basket would be counted as deleted again. An edit is among them: left alone, it would pass
+    for a new order.
     """
 
     rewrites: list[tuple[int, list[int]]]
@@ -44,7 +45,7 @@ class Plan(NamedTuple):
 
     @property
     def is_kept(self) -> pl.Expr:
-        return ~self.is_expired | pl.col("current")
+        return ~self.is_expired | pl.col("dates")
 
     def chunks_of(self, kept: pl.DataFrame) -> list[bytes]:
         parts = kept.with_columns(expired=self.is_expired).partition_by("expired")
@@ -89,7 +90,8 @@ def plan(
     counts = _count(
         gather,
         needed=~is_expired,
-        expired=is_expired & pl.col("current"),
+        expired=is_expired & pl.col("current") & pl.col("dates"),
+        edits=is_expired & pl.col("current") & ~pl.col("dates"),
         orders=is_expired & pl.col("minable"),
     )
     deletions: dict[int, dict[int, int]] = defaultdict(dict)
@@ -101,6 +103,7 @@ def plan(
             continue
         staying[place] = size
         is_expiring = size.oldest < latest and counts["needed"][place] < size.rows
+        is_expiring |= counts["edits"][place] > 0  # They are stored with their own times.
         if is_expiring or size.names_forgotten or not standing.undone.isdisjoint(size.imports):
             urgent.add(place)
     kept = counts["needed"] + counts["expired"]

@@ -28,6 +28,7 @@ _REACH = pl.col("revision")
 """Of an imported order: the latest second that its file shows."""
 _IS_EDIT = pl.col("source") == orders.EDITED
 _SALE = ["order", "sale"]
+# A cart repeats its order's row without the `unique_id`, and that copy may go to a namesake.
 _RANK = ["time", "updated", "import_id", "source", "unique_id", "placed"]
 _RANK += ["revision", "size", "clock", "digest"]
 # Equal rows go to the newest chunk, so that every re-miner agrees which copy is spare.
@@ -38,13 +39,15 @@ def resolve(rows: pl.DataFrame, customer: pl.Expr, final_until: int) -> pl.DataF
     """Drop the rows that can never count again, and mark each sale's basket as `current`.
 
     A basket's `buyer` is the `customer` of its order's latest row that names one, since a shop's
-    export may lack the customer that its webhook gave. Imports after `final_until` can be undone.
+    export may lack the customer that its webhook gave. The row that `dates` a sale is its current
+    one, unless that is a mere edit. Imports after `final_until` can be undone.
     So their rows stay, with those that would count without them, and all of these are `held`.
     """
     rows = rows.with_columns(orders.OWN_TIME)
     repeated = rows["order"].is_duplicated()
     no = pl.lit(False)
-    single = {"current": _IS_FILLED, "buyer": customer, "cancelled": no, "held": no}
+    unused = {"current": no, "dates": no, "buyer": customer, "cancelled": no}
+    single = unused | {"current": _IS_FILLED, "dates": _IS_FILLED, "held": no}
     if not repeated.any():
         return rows.with_columns(**single)
     contested = (
@@ -62,13 +65,13 @@ def resolve(rows: pl.DataFrame, customer: pl.Expr, final_until: int) -> pl.DataF
     spare = contested.filter("held").join(
         pl.concat([kept[["rank"]], useless[["rank"]]]), "rank", how="anti"
     )
-    spare = spare.with_columns(current=False, buyer=customer, cancelled=False)
+    spare = spare.with_columns(**unused)
     alone = rows.filter(~repeated).with_columns(**single)
     return pl.concat([alone, kept.select(alone.columns), spare.select(alone.columns)])
 
 
 def _needed(contested: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
-    """The rows that decide each sale, with their `current`, `buyer` and `cancelled`."""
+    """The rows that decide each sale, with their `current`, `dates`, `buyer` and `cancelled`."""
     contested = told_apart(contested.with_columns(shared_id="order"))
     standing, replaced = _by_latest_import(contested)
     cancellations = standing.filter(_IS_CANCELLATION).filter(
@@ -87,7 +90,8 @@ def _needed(contested: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
         baskets = baskets.with_columns(time=pl.when(_IS_EDIT).then("age").otherwise(_TIME))
     # A cancelled basket stays, so that later rows meet what they would have met in one merge.
     baskets = baskets.join(cancelled, _SALE, how="left").with_columns(
-        current=pl.col("current") & pl.col("cancelled").is_null()
+        current=pl.col("current") & pl.col("cancelled").is_null(),
+        dates=pl.col("rank").is_in(placed["rank"].implode()) & pl.col("cancelled").is_null(),
     )
     # A made-up id may pass to another row of its file.
     naming = pl.concat([ranked, replaced]).filter(_HAS_ID, customer != NOBODY).filter(~IS_MADE_UP)
@@ -97,11 +101,12 @@ def _needed(contested: pl.DataFrame, customer: pl.Expr) -> pl.DataFrame:
     baskets = baskets.join(buyers, ["order", "has_id"], how="left").select(
         *contested.columns,
         "current",
+        "dates",
         pl.coalesce("buyer", customer),
         pl.col("cancelled").is_not_null(),
     )
     others = pl.concat([naming, cancellations]).with_columns(
-        current=False, buyer=customer, cancelled=False
+        current=False, dates=False, buyer=customer, cancelled=False
     )
     return pl.concat([baskets, others]).with_columns(order="shared_id")
 

@@ -90,7 +90,7 @@ class Window:
         before, self.standing = self.standing, standing
         if standing != before:
             rows = self.rows.filter(~is_undone(standing))
-            held = rows.filter("held").drop("current", "buyer", "cancelled", "held")
+            held = rows.filter("held").drop("current", "dates", "buyer", "cancelled", "held")
             self.rows = pl.concat([rows.filter(~pl.col("held")), self._resolve(held)])
         return standing.undone != before.undone
 
@@ -150,7 +150,8 @@ class Window:
         """Where each row is stored, and what else compaction needs to know of it."""
         size = order_bytes(pl.col("order"), pl.col("size"))
         return self.rows.select(
-            *("partition", "entry", "time", "current", "cancelled", "held", "has_id", "import_id"),
+            *("partition", "entry", "time", "has_id", "import_id"),
+            *("current", "dates", "cancelled", "held"),
             minable=self._minable,
             bytes=size,
         )

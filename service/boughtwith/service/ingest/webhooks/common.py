@@ -20,7 +20,7 @@ from boughtwith.miner.files.customer_ids import clean_customer_id
 from boughtwith.miner.files.platforms import Platform, holds
 from boughtwith.service.domain import limits
 from boughtwith.service.domain.catalog_updates import Update
-from boughtwith.service.domain.fields import Amount, Currency, Key
+from boughtwith.service.domain.fields import Amount, Currency, Key, Time
 from boughtwith.service.domain.visits import digest
 from boughtwith.service.settings import ItemId
 
@@ -40,7 +40,7 @@ _CART_FIELD = "boughtwith_cart"
 
 
 def _or_none(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
-    """What only the results need must never cost an order."""
+    """What an order can do without must never cost it its place."""
     with suppress(ValidationError):
         return check(value)
     return None
@@ -49,6 +49,7 @@ def _or_none(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
 _IF_USABLE = WrapValidator(_or_none)
 Money = Annotated[Amount | None, _IF_USABLE]
 CurrencyCode = Annotated[Currency | None, _IF_USABLE]
+Moment = Annotated[Time | None, _IF_USABLE]
 CartId = Annotated[Key | None, _IF_USABLE]
 
 

@@ -12,6 +12,7 @@ from boughtwith.service.ingest.webhooks.common import (
     CurrencyCode,
     Draft,
     Label,
+    Moment,
     Money,
     PlatformLine,
     cancellation,
@@ -22,6 +23,9 @@ from boughtwith.service.ingest.webhooks.common import (
     sale_fields,
 )
 from boughtwith.service.settings import ItemId
+
+_CHECKOUT_SECONDS = 3_600
+"""An order that was processed longer than this before its creation is back-dated."""
 
 
 class Line(PlatformLine):
@@ -60,6 +64,8 @@ class Order(BaseModel):
     id: object = None
     """Tells apart orders with one name, as a migrated shop has."""
     created_at: Time
+    processed_at: Moment = None
+    """A migrated order's original date. An export may show either."""
     updated_at: Time | None = None
     cancelled_at: Time | None = None
     financial_status: str | None = None
@@ -99,7 +105,10 @@ def translate(topic: str, payload: Any, item_id: ItemId) -> Draft | None:
     if topic not in ("orders/create", "orders/updated", "orders/cancelled"):
         return None
     order = Order.model_validate(payload)
-    which = {"_unique_id": order.id, "_placed": order.created_at}
+    processed = order.processed_at or order.created_at
+    is_back_dated = processed < order.created_at - _CHECKOUT_SECONDS
+    # A cancellation has room for one time, and the wrong one of two would miss its order.
+    which = {"_unique_id": order.id, "_placed": None if is_back_dated else order.created_at}
     updated = order.updated_at or order.created_at
     if holds(SHOPIFY.cancelled, order) or (topic == "orders/cancelled" and not order.test):
         time = max(filter(None, (order.cancelled_at, order.updated_at)), default=None)
@@ -114,6 +123,7 @@ def translate(topic: str, payload: Any, item_id: ItemId) -> Draft | None:
         "type": "checkout",
         "order_id": order.name,
         "_unique_id": order.id,
+        **({"_placed": processed} if is_back_dated else {}),
         # By the time of an update, the cart may hold the shopper's next purchase.
         "cart_id": (order.cart_token or None) if topic == "orders/create" else None,
         "time": order.created_at,
