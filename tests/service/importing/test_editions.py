@@ -79,11 +79,14 @@ def test_exports_that_overlap_add_up(shop, kind, step):
     holds(shop, every)
 
 
-def test_a_whole_history_takes_in_what_overlapping_exports_left_behind(shop):
-    every = rows(24, 12, "café by minute")
-    for start in (0, 2, 4):
-        load(shop, every[start : start + 20], f"{start}.csv")
-    load(shop, every, "all.csv")
+@pytest.mark.parametrize("kind", ["undated", "undated café", "café by minute"])
+@pytest.mark.parametrize("step", [1, -1], ids=["oldest first", "newest first"])
+def test_a_whole_history_takes_in_what_overlapping_exports_left_behind(shop, kind, step):
+    every = rows(105, 12, kind)
+    for start in (0, 1, 2, 4, 5):
+        load(shop, every[start : start + 100][::step], "last-30-days.csv")
+    holds(shop, every)
+    load(shop, every[::step], "all.csv")
     holds(shop, every)
 
 
@@ -162,6 +165,13 @@ def test_a_misread_edition_is_put_right_by_reading_it_again(shop):
     load(shop, every, "orders.csv", "--time-zone", "Asia/Tokyo")
     load(shop, every, "orders.csv")
     holds(shop, every)
+
+
+def test_an_edition_may_be_read_in_another_time_zone(shop):
+    every = rows(60, 11, "café by minute")
+    for count, zone in [(40, "UTC"), (50, "Asia/Tokyo"), (60, "Europe/Paris")]:
+        load(shop, every[:count], "orders.csv", "--time-zone", zone)
+        holds(shop, every[:count])
 
 
 def test_the_ingest_token_is_shown_no_baskets_and_doubles_none(shop, monkeypatch):

@@ -77,8 +77,35 @@ def test_a_fresh_copy_of_an_old_export_takes_back_no_edit(export, text, edit):
     assert shop.send(*newer).baskets == ["b", "x"]
 
 
+PLACED = datetime(2024, 3, 2, 4, 7, 37, tzinfo=UTC).timestamp()
+DATES = {
+    "exact": "2024-03-02T04:07:37Z",
+    "to the minute": "2024-03-02 04:07",
+    "local": "2024-03-01 20:07:37",
+    "a day": "2024-03-02",
+    "a local day": "2024-03-01",
+    "a day in a known zone": "2024-03-01T00:00-08:00",
+}
+
+
+@pytest.mark.parametrize("date", DATES.values(), ids=DATES)
+def test_an_export_corrects_the_last_order_unless_that_was_edited(export, date):
+    text = HEADER + f"A,a,{date},paid\n"
+    paid = sale("A", "ab", time=PLACED, updated_at=PLACED + 3)
+    assert heard(paid).send(*export(text, saved_on=9)).baskets == ["a"]
+    assert heard(paid).send(*export(text, saved_on=2)).baskets == ["ab"]
+    edited = paid | {"updated_at": PLACED + 600}
+    assert heard(edited).send(*export(text, saved_on=9)).baskets == ["ab"]
+
+
+@pytest.mark.parametrize(("delay", "basket"), [(2, "a"), (400, "ab"), (86_400, "ab")])
+def test_an_order_that_arrives_long_after_its_time_in_the_file_is_an_edit(export, delay, basket):
+    shop = Pipeline().send(sale("A", "ab") | {"time": None}, now=PLACED + delay)
+    assert shop.send(*export(HEADER + f"A,a,{DATES['exact']},paid\n", 9)).baskets == [basket]
+
+
 def test_a_file_without_dates_corrects_an_order_that_was_never_edited(export):
-    shop = heard(sale("A", "ab", time=on(1)))
+    shop = heard(sale("A", "ab", time=on(1), updated_at=on(1) + 3))
     assert shop.send(*export("order,sku\nA,a\n", saved_on=9)).baskets == ["a"]
 
 

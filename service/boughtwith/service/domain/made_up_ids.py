@@ -12,6 +12,6 @@ NUMBER = _ORDER.str.tail(10).cast(pl.Int64)
 
 def comparable(orders: pl.DataFrame, milliseconds: pl.Expr) -> pl.DataFrame:
     """With a checksum for `items`. Polars' own hashes may differ between a command and the API."""
-    texts = orders["items"].list.sort().list.join("\0").cast(pl.Binary)
+    texts = orders["items"].list.eval(pl.element().sort()).list.join("\0").cast(pl.Binary)
     basket = pl.Series(list(map(zlib.crc32, texts)), dtype=pl.UInt32)
     return orders.drop("items").with_columns(time=milliseconds, basket=basket)

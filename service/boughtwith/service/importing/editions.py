@@ -20,7 +20,9 @@ _FEWEST_ROWS = 3
 _LONGEST_RUN = 16
 _VARIED = 20
 """Another file hardly holds every one of so many different baskets."""
-_KEY, _AT, _ORDER = pl.col("key"), pl.col("at"), pl.col("order")
+_AFTER_ALL_IMPORTS = 2**32
+_QUARTER_HOUR_MS, _DAY_MS = 900_000, 86_400_000
+_KEY, _AT, _ORDER, _IMPORT = pl.col("key"), pl.col("at"), pl.col("order"), pl.col("import_id")
 
 
 class Matched(NamedTuple):
@@ -51,14 +53,31 @@ def match_files(orders: OrdersOnDisk, stored: pl.DataFrame, choice: ReusedIds | 
     for number, (digest, name) in enumerate(orders.without_ids.items() if parts else ()):
         if (rows := pl.concat(parts).filter(digest == DIGEST)).is_empty():
             continue
-        ids, gone = _match_file(rows, name, stored, choice)
+        ids, gone = _match_file(_in_earlier_zone(rows, stored), name, stored, choice)
         known += int(ids.is_in(stored["order"].implode()).sum())
         own, sent, dropped = own.append(rows["order"]), sent.append(ids), dropped.append(gone)
-        rows = rows.with_columns(order=ids, import_id=-1 - number, source=pl.lit(name))
+        import_id = _AFTER_ALL_IMPORTS + number
+        rows = rows.with_columns(order=ids, import_id=import_id, source=pl.lit(name))
         stored = stored.filter(~_ORDER.is_in(ids.implode()))
         stored = pl.concat([stored, rows.with_columns(cancelled=False)], how="diagonal_relaxed")
         stored = stored.with_columns(pl.col("cancelled") | _ORDER.is_in(gone.implode()))
     return Matched(own, sent, dropped, known)
+
+
+def _in_earlier_zone(rows: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
+    """With the times of an earlier edition, in case that was read in another time zone."""
+    if rows["time"].has_nulls():
+        return rows
+    time, by = pl.col("time"), pl.col("by")
+    near = time.is_between(rows["time"][0] - _DAY_MS, rows["time"][-1] + _DAY_MS)
+    old = stored.filter(near, ~pl.col("cancelled")).sort("import_id", maintain_order=True)
+    old, new = (it.select("time", key=pl.col("basket").hash()) for it in (old, rows))
+    length = _telling_length(new) * _FEWEST_ROWS
+    shared = _unique_runs(new, length).join(_unique_runs(old, length), "key").sort("at")
+    shifts = shared.select("at", by=old["time"][shared["at_right"]] - new["time"][shared["at"]])
+    shifts = shifts.filter(by.abs() < _DAY_MS, by % _QUARTER_HOUR_MS == 0)
+    nearest = rows.with_row_index("at").join_asof(shifts, on="at", strategy="nearest")
+    return rows.with_columns(time + nearest["by"].fill_null(0))
 
 
 def _match_file(
@@ -71,12 +90,14 @@ def _match_file(
     length = _telling_length(new) * (1 if is_dated else _FEWEST_ROWS)
     runs, digest = _unique_runs(new, length), rows.select(DIGEST.first()).item()
     standing = stored.filter(~pl.col("cancelled")).with_columns(key=key)
-    found = []
-    for (_, its_digest, source), old in standing.group_by(
+    latest, found = dict(standing.group_by(DIGEST).agg(_IMPORT.max()).iter_rows()), []
+    for (import_id, its_digest, source), old in standing.group_by(
         "import_id", DIGEST, "source", maintain_order=True
     ):
         is_named = its_digest == digest or f", {name}, " in f", {source}, "
-        overlap = _by_runs(old, new, runs, length, is_named) or _by_ends(old, new, runs, is_named)
+        overlap = _by_runs(old, new, runs, length, is_named)
+        if not overlap and import_id == latest[its_digest]:  # The others are no whole files.
+            overlap = _by_ends(old, new, runs, is_named)
         found += [overlap] if overlap else []
     if choice != "join":
         sure = [one for one in found if one.is_sure]
@@ -86,14 +107,7 @@ def _match_file(
     if not found:
         return rows["order"], rows["order"].clear()
     earlier = pl.concat(one.earlier for one in found)
-    if is_dated:  # What still earlier editions left behind may be too little for a run.
-        kin = standing.filter(
-            DIGEST.is_in(earlier.select(DIGEST).to_series().implode()),
-            ~pl.col("import_id").is_in(earlier["import_id"].implode()),
-            pl.col("time") < rows["time"][-1],
-        )
-        back = _paired(kin, new.join(earlier, "at", how="anti", maintain_order="left"))
-        earlier = pl.concat([back.drop_nulls("at"), earlier])
+    earlier = pl.concat([_left_behind(standing, earlier, new), earlier])
     kept = earlier.drop_nulls("at").unique("at", keep="last", maintain_order=True)
     ids = new.select("at").join(kept, "at", how="left", maintain_order="left").select("order")
     # Added rows are numbered on, past cancelled ones too, whose ids would never count again.
@@ -109,6 +123,23 @@ def _match_file(
     return sent, replaced.filter(~replaced.is_in(sent.implode()))
 
 
+def _left_behind(standing: pl.DataFrame, earlier: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """The file's rows among those that still earlier editions left, maybe too few for a run."""
+    kin = standing.filter(
+        DIGEST.is_in(earlier.select(DIGEST).to_series().implode()),
+        ~_IMPORT.is_in(earlier["import_id"].implode()),
+    )
+    others = new.join(earlier, "at", how="anti", maintain_order="left")
+    last = earlier.drop_nulls("at").filter(_IMPORT.max() == _IMPORT).sort(NUMBER)
+    if not new["time"].has_nulls():
+        kin = kin.filter(pl.col("time") < new["time"][-1])
+    elif kin.filter(last.select(NUMBER.max()).item() < NUMBER).is_empty():
+        # Rows are numbered as they come, which shows at which end the old ones stand.
+        at = last["at"]
+        others = others.filter(at.min() > _AT if at[0] <= at[-1] else at.max() < _AT)
+    return _paired(kin, others).drop_nulls("at")
+
+
 def _by_runs(
     old: pl.DataFrame, new: pl.DataFrame, runs: pl.DataFrame, length: int, is_named: bool
 ) -> _Overlap | None:
@@ -118,10 +149,12 @@ def _by_runs(
     (first, _, new_first), (last, _, new_last) = shared.row(0), shared.row(-1)
     # Where both go on beyond the runs, the rows there were corrected.
     start, stop = max(0, first - new_first), min(len(old), last + len(new) - new_last)
-    # A row that was lost near an end would put that end just outside.
-    if start <= length and old["key"][0] == new["key"][0]:
+    # A row that was lost near an end would put that end just outside, and break the run there.
+    was, now = old["key"], new["key"]
+    if start <= length and was[0] == now[0] and not was[start:first].equals(now[:new_first]):
         start = 0
-    if len(old) - stop <= length and old["key"][-1] == new["key"][-1]:
+    ends_alike = was[last:stop].equals(now[new_last:])
+    if len(old) - stop <= length and was[-1] == now[-1] and not ends_alike:
         stop = len(old)
     covered = shared["at"].diff().fill_null(length).clip(upper_bound=length).sum()
     if covered < _FEWEST_ROWS or 2 * covered < stop - start:

@@ -18,6 +18,7 @@ from boughtwith.service.reminer.namesakes import told_apart
 
 _CLOCK_SKEW = limits.FUTURE_SECONDS
 """How far a sender's clock may be from ours. It also outlasts a sender's retries."""
+_MINUTE, _QUARTER_HOUR, _DAY = 60, 900, 86_400
 
 _UPDATED, _TIME, _HAS_ID = pl.col("updated"), pl.col("time"), pl.col("has_id")
 _VERSION = pl.max_horizontal(_UPDATED, _TIME)
@@ -115,9 +116,10 @@ def _by_latest_import(contested: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFra
     """The rows that stand, best first, and those that a later import of their order replaces.
 
     A file outranks the live rows if it was saved after we heard the latest of them, and reaches as
-    far: a copy renews only the former. One without dates shows no reach, so it yields to any edit.
-    If the order has a cancellation, the rows' own times decide. A file that knows no statuses then
-    also yields to one that does, which may have restored it.
+    far: a copy renews only the former. Any file that holds an order reaches to its placing. One
+    without dates shows no more, so it yields to any edit. If the order has a cancellation, the
+    rows' own times decide. A file that knows no statuses then also yields to one that does, which
+    may have restored it.
     """
     if not contested.select((_IMPORT != LIVE).any()).item():
         return contested, contested.clear()
@@ -136,20 +138,37 @@ def _by_latest_import(contested: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFra
             "order",
             heard=pl.max_horizontal(_VERSION, _AS_OF),
             changed=_VERSION.floor(),
-            may_be_edit=_IS_EDIT | (_UPDATED != _TIME) | (pl.col("clock") == orders.RECEIPT),
+            live_time=_TIME,
+            # A platform takes some seconds to mark an order as paid.
+            is_edited=_IS_EDIT | (_UPDATED >= _TIME + _MINUTE),
+            is_untimed=pl.col("clock") == orders.RECEIPT,
         )
     )
     # A later import takes back an earlier one's cancellation, unless its orders end sooner.
     is_overruled = (pl.col("latest") > _IMPORT) & (pl.col("knows_until") >= _AS_OF)
     is_replaced = pl.when(is_listing).then(pl.col("latest") != _IMPORT).otherwise(is_overruled)
-    is_newer = (pl.col("heard") <= _AS_OF) & (pl.col("changed") <= _REACH)
+    is_as_placed = ~pl.col("is_edited") & _may_stand_for(pl.col("live_time"))
+    is_newer = (pl.col("heard") <= _AS_OF) & ((pl.col("changed") <= _REACH) | is_as_placed)
+    may_be_edit = pl.col("is_edited") | pl.col("is_untimed")
     corrects = is_listing & ~pl.col("disputed") & is_newer.fill_null(False)
-    yields = is_listing & ~has_statuses & (_AS_OF == 0) & pl.col("may_be_edit").fill_null(False)
+    yields = is_listing & ~has_statuses & (_AS_OF == 0) & may_be_edit.fill_null(False)
     rows = contested.join(latest, "order", how="left").join(heard, "order", how="left")
     rows = rows.sort(~corrects, yields, "rank")
     marks = rows.select((_IMPORT != LIVE) & is_replaced.fill_null(False)).to_series()
     rows = rows.select(contested.columns).drop("disputed")
     return rows.filter(~marks), rows.filter(marks).sort(_IMPORT, descending=True)
+
+
+def _may_stand_for(exact: pl.Expr) -> pl.Expr:
+    """Whether a file's time may be that one, cut to its minute or day, or read in the wrong zone.
+
+    Zones differ by quarter hours. Any other time is that of an order that was sent again.
+    """
+    gap = exact - _TIME
+    may_be_day = _TIME % _QUARTER_HOUR == 0
+    may_be_zone = (gap + _MINUTE) % _QUARTER_HOUR < 2 * _MINUTE
+    most = pl.when(_TIME % _DAY == 0).then(1.5 * _DAY).otherwise(_DAY)
+    return (gap < most) & (may_be_day | may_be_zone)
 
 
 def _in_any_row(condition: pl.Expr) -> pl.Expr:

@@ -56,14 +56,14 @@ def stored_among(store: Store, order_ids: Sequence[str]) -> set[str]:
     return {order for part in parts for order in part["order"]}
 
 
-def made_up_orders(store: Store) -> pl.DataFrame:
+def made_up_orders(store: Store, *, only_some: bool) -> pl.DataFrame:
     """Each order from a file without ids, as its latest import has it, with that one's `source`."""
     cancelled = pl.col("source") == orders.CANCELLED
     time = (pl.col("time") * 1000).round().cast(pl.Int64, strict=False)
-    parts = _rows_where(store, read_standing(store), IS_MADE_UP)
+    parts = filter(len, _rows_where(store, read_standing(store), IS_MADE_UP))
     rows = pl.concat(
         comparable(part.select("order", "time", "items", "import_id", cancelled=cancelled), time)
-        for part in chain([orders.SCHEMA.to_frame()], parts)
+        for part in chain([orders.SCHEMA.to_frame()], islice(parts, 1 if only_some else None))
     )
     rows = rows.sort("cancelled", "import_id", "time").unique("order", keep="last")
     sources = {one.id: one.source for one in read_imports(store)}

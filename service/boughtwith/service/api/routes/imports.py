@@ -98,7 +98,7 @@ def list_made_up_orders(context: Shared, who: Who) -> Response:
 
     allow(who, "ingest")
     _catch_up(context)
-    if len(found := made_up_orders(context.store)):
+    if len(found := made_up_orders(context.store, only_some=who.role != "admin")):
         allow(who)
     return Response(arrow_of(found), media_type=_ARROW)
 
@@ -210,7 +210,7 @@ def _concealed(context: Context, ids: list[str]) -> list[str]:
 
 def _catch_up(context: Context) -> None:
     ends, deadline = context.log.end_offsets(), time.monotonic() + _CATCH_UP_SECONDS
-    while behind := unread(read_progress(context.store), ends):
+    while unread(read_progress(context.store), ends):
         if time.monotonic() > deadline:
-            raise UnavailableError(f"The consumer has yet to read {behind:,} events.")
+            raise UnavailableError("The consumer has yet to read the latest events.")
         time.sleep(_POLL_SECONDS)
