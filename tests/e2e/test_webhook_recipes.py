@@ -72,15 +72,15 @@ def test_a_platform_is_connected_by_its_recipe(tmp_path, platform):
 
 def test_an_order_in_an_export_and_a_webhook_is_one_order_with_the_same_items(tmp_path):
     mug = "Cafe\u0301\u00a0mug - Red"
+    edited = shopify_order(["007", {"sku": "", "name": mug}], WEEKS)
     (tmp_path / "shopify.csv").write_text(
         "Name,Email,Created at,Lineitem quantity,Lineitem name,Lineitem sku,Cancelled at,Id\n"
-        f"#1001,,2023-11-14 17:13:20 -0500,1,Tea,007,,55\n#1001,,,2,{mug},,,\n"
+        f"#1001,,2023-11-14 17:13:20 -0500,1,Tea,007,,{edited['id']}\n#1001,,,2,{mug},,,\n"
         f"#1002,,2023-11-14 17:13:20 -0500,1,Tea,007,,56\n#1002,,,2,{mug},,,\n"
         "#1001,,,1,Jam,jam,,\n",
         encoding="utf-8",
     )
     (tmp_path / "woo.csv").write_text(f"Order ID,Order Date,SKU\n727,{gmt(0)},007\n")
-    edited = shopify_order(["007", {"sku": "", "name": mug}], WEEKS)
     user = User(tmp_path)
     with user.up(BOUGHTWITH_SHOPIFY_SECRET=SECRET, BOUGHTWITH_WOOCOMMERCE_SECRET=SECRET) as up:
         deliver(up, signed("shopify", "orders/updated", edited))
