@@ -1,21 +1,30 @@
 """A server process on loopback that a test can kill and start again."""
 
+import secrets
 import signal
 import socket
 import subprocess
 import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
+from itertools import count, islice
 from pathlib import Path
 from typing import Self
 
 HOST = "127.0.0.1"
 START_SECONDS = 180
+_PORTS = range(11_000, 32_000)
+"""Below those that outgoing connections get."""
+_TURNS = count(secrets.randbelow(len(_PORTS)))
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return probe.getsockname()[1]
+    """The system's own choice may come twice, or go to a connection before the server binds it."""
+    for turn in islice(_TURNS, len(_PORTS)):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind((HOST, _PORTS[turn % len(_PORTS)]))
+            return probe.getsockname()[1]
+    raise RuntimeError("No port is free.")
 
 
 class Server(ABC):
