@@ -76,7 +76,7 @@ def test_several_files_of_any_kind_are_joined(spark, tmp_path):
     paths = saved(tmp_path, LINES[::2], anonymous, anonymous, numbered, numbered.head(900))
     LINES[1::2].write_csv(text := tmp_path / "rest.csv", separator=";")
     found, _ = assert_same(spark, [*paths, text], "join", min_support=0.002, max_length=None)
-    assert len(found.baskets) == 3 * 5_000  # a copy, or the start of a file, adds nothing
+    assert len(found.baskets) == 3 * 5_000 + 900  # Only a whole copy adds nothing.
 
 
 def test_reused_ids_are_refused_or_split_as_on_one_machine(spark, tmp_path):

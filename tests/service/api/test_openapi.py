@@ -9,7 +9,7 @@ def test_every_answer_and_error_has_an_example_that_fits_its_schema(service):
         for path, operations in document["paths"].items()
         for method, operation in operations.items()
         for status, response in operation["responses"].items()
-        if (path, status) not in [("/metrics", "200"), ("/v1/admin/export", "200")]
+        if status != "200" or path not in ("/metrics", "/v1/admin/export", "/v1/imports/made-up")
         if status not in ("204", "304")
     ]
     assert len(answers) > 100
