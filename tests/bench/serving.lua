@@ -14,7 +14,7 @@ end
 
 function request()
   if sent == 1 then  -- wrk itself asks for the first, to check it.
-    print("started")
+    io.write("started\n")  -- One write: print makes two, and wrk's banner can come between.
     io.flush()
   end
   sent = sent + 1
