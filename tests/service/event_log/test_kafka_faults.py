@@ -192,10 +192,11 @@ def test_only_a_plain_producers_open_carts_are_rerouted_when_partitions_are_adde
     kafka_settings, admin, store
 ):
     old, new, topic = orders("old", 60), orders("new", 60), kafka_settings.kafka_topic
+    order_ids = {cart: cart for cart in sorted(old | new)[::2]}
 
     def send(carts, items, checks_out=True):
         events = [add(item, cart=cart) for cart in carts for item in items]
-        events += [checkout(cart, cart=cart) for cart in carts if checks_out]
+        events += [checkout(order_ids.get(cart), cart=cart) for cart in carts if checks_out]
         with KafkaProducer(bootstrap_servers=kafka_settings.kafka_brokers) as producer:
             for event in events:
                 producer.send(topic, json.dumps(event).encode(), event["cart_id"].encode())
@@ -225,9 +226,8 @@ def test_only_a_plain_producers_open_carts_are_rerouted_when_partitions_are_adde
 
     with running(kafka_settings, namespace=f"{kafka_settings.namespace}-replay") as replay:
         replay.remine()
-    replayed = stored_baskets(replay.settings)
-    assert replayed.keys() == old | new
-    assert all(replayed[cart] == list("abc") for cart in new)
+    assert stored_baskets(replay.settings) == stored_baskets(kafka_settings)
+    assert stored_rules(replay.settings)[0] == len(old | new)
 
 
 def test_the_api_and_a_plain_producer_choose_the_same_partition(kafka_settings, store):

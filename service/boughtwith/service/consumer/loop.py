@@ -84,17 +84,13 @@ class Consumer:
         logger.info("Reading partition %d from offset %d", number, offset, extra=fields)
         return progress.next_offset
 
-    def _with_strays_unkeyed(self, batch: Batch, router: Router) -> Batch:
-        """A cart that began before the topic grew is rerouted, as one without keys would be."""
+    def _strays_in(self, batch: Batch, router: Router) -> frozenset[bytes]:
         by_home = defaultdict(list)
         for key in {record.key for record in batch.records}:
             if key and (home := router(key)) != batch.partition:
                 by_home[home].append(key)
         away = [key for at, keys in by_home.items() for key in carts_among(self._store, at, keys)]
-        if strays := set(away).difference(carts_among(self._store, batch.partition, away)):
-            records = [it._replace(key=None) if it.key in strays else it for it in batch.records]
-            return batch._replace(records=records)
-        return batch
+        return frozenset(away).difference(carts_among(self._store, batch.partition, away))
 
     def _consume(self, batch: Batch, forgotten: frozenset[int], stop: threading.Event) -> bool:
         self._heartbeat.beat("applying")
@@ -103,7 +99,7 @@ class Consumer:
         if batch.records:
             held.state.is_recording = is_recording(self._store)
         if batch.router:
-            batch = self._with_strays_unkeyed(batch, batch.router)
+            batch = batch._replace(strays=self._strays_in(batch, batch.router))
         changes = held.state.apply(batch, now, forgotten)
         if not moved and changes == Changes() and now - held.written_at < _QUIET_WRITE_SECONDS:
             return False

@@ -8,7 +8,7 @@ from typing import Any
 from boughtwith.service.consumer.contents import Step
 from boughtwith.service.consumer.open_carts import OpenCarts, UnusableError, as_date
 from boughtwith.service.consumer.parsing import OVERSIZED, events_in, fault_of
-from boughtwith.service.consumer.rerouting import REROUTED, UNTIMED, Rerouter
+from boughtwith.service.consumer.rerouting import REROUTED, UNTIMED, Rerouter, rerouted
 from boughtwith.service.domain import limits, orders, sales
 from boughtwith.service.domain.customers import NOBODY, customer_of, digested
 from boughtwith.service.domain.events import (
@@ -112,7 +112,7 @@ class Partition:
 
     def _take_records(self, batch: Batch) -> None:
         """Only the log's content decides here, so that a replay gives what the live run gave."""
-        progress, now, key = self.progress, self._now, self._key
+        progress, now, key, strays = self.progress, self._now, self._key, batch.strays
         sampled_every = math.ceil(_SETTLING_EVENTS / _SAMPLES)
         for record, event in zip(batch.records, events_in(batch.records, key), strict=True):
             if event is None:
@@ -137,6 +137,13 @@ class Partition:
             # Events without a time keep the log's order, but don't follow another's fast clock.
             if progress.received_at - CLOCKS_AGREE_SECONDS < received <= progress.received_at:
                 received = progress.received_at + MICROSECOND
+            if strays and record.key in strays and event.get("cart_id"):
+                # A replay may take it here as well. With the same time, the two are one order.
+                place = f"{batch.partition}:{record.offset}"
+                self._changes.rerouted.append(rerouted(event, received, place))
+                progress.rerouted += 1
+                progress.received_at = received
+                continue
             try:
                 progress.watermark = self._take_event(event, received)
             except UnusableError as error:

@@ -27,21 +27,27 @@ def rerouted_id(event: Event) -> str:
     return REROUTED + blake2b(identity, digest_size=12).hexdigest()
 
 
+def rerouted(event: Any, time: float, place: str) -> tuple[str, bytes]:
+    """Give the new key and value. The time restores the order, and the id exposes a repeat.
+
+    `time` and `place`, which names the record in the log, serve an event that lacks its own.
+    """
+    own = event.get("time")
+    event_id = rerouted_id(event) if event.get("id") or own is not None else UNTIMED + place
+    return event["cart_id"], to_json(event | {"id": event_id, "time": time if own is None else own})
+
+
 class Rerouter:
+    """For records without a key, whose order across partitions only their timestamps tell."""
+
     def __init__(self) -> None:
         self._sent_at = 0.0
         self._latest: dict[str, tuple[float, int]] = {}
         """Each cart's last time and action, within the millisecond of `_sent_at`."""
 
     def record(self, event: Any, sent_at: float, place: str) -> tuple[str, bytes]:
-        """Give the new key and value. The time restores the order, and the id exposes a repeat.
-
-        `place` names the record in the log, for an event that has nothing else to identify it.
-        """
-        time = event.get("time")
-        event_id = rerouted_id(event) if event.get("id") or time is not None else UNTIMED + place
-        time = self._time_of(event, sent_at) if time is None else time
-        return event["cart_id"], to_json(event | {"id": event_id, "time": time})
+        time = self._time_of(event, sent_at) if event.get("time") is None else sent_at
+        return rerouted(event, time, place)
 
     def _time_of(self, event: Any, sent_at: float) -> float:
         """Events of one millisecond tie with other partitions', unless a tie would reorder them."""

@@ -41,6 +41,8 @@ class Batch(NamedTuple):
     """The log has several partitions, so only their keys keep a cart's events together."""
     router: Router | None = None
     """Given if the log has more partitions than it appends to, so that other senders differ."""
+    strays: frozenset[bytes] = frozenset()
+    """The keys of carts that another partition holds, since they began before the log grew."""
 
 
 class Reader(Protocol):
