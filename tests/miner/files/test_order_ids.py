@@ -154,6 +154,18 @@ def test_only_the_second_customer_of_a_day_changes_a_split_id(read):
     assert list(orders) == ["1|2024-05-01", "1|2024-05-02", "1|2024-05-02|customer 2"]
 
 
+ANN, BO = "1,2024-05-01,7,a\n", "1,2024-05-01,8,b\n"
+
+
+@pytest.mark.parametrize("rows", [[BO, ANN], [BO]], ids=["sorted otherwise", "starts later"])
+def test_two_exports_agree_on_which_customer_is_the_second(read, rows):
+    files = ("receipt,date,customer_id,sku\n" + "".join(its) for its in ([ANN, BO], rows))
+    assert read(*files, reused_ids="split") == {
+        "1|2024-05-01": ["a"],
+        "1|2024-05-01|customer 2": ["b"],
+    }
+
+
 def test_a_site_that_may_be_each_lines_own_is_offered_both_ways(read):
     text = "order,site,sku\n1,N,a\n1,S,b\n2,S,a\n2,N,c\n"
     with pytest.raises(InputError, match=r'`reused_ids="split"`.*`reused_ids="join"`'):

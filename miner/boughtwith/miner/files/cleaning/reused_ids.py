@@ -115,7 +115,8 @@ def _visits(groups: pl.DataFrame, parts: Sequence[Purchases], options: FileOptio
 def _parted_by_customer(groups: pl.DataFrame) -> pl.DataFrame:
     """Each `buyer` becomes a number, since customers' ids must enter no order's id or message.
 
-    Files are not compared, as another export may have another column or a newer address.
+    Another export may have another column or a newer address. So files share their numbers only
+    where one of them names all of a visit's customers.
     """
     if groups["buyer"].is_null().all():
         return groups.with_columns(buyer=pl.lit(1))
@@ -125,12 +126,16 @@ def _parted_by_customer(groups: pl.DataFrame) -> pl.DataFrame:
     buyer = pl.when(~is_one_sale.fill_null(False).over(stay)).then(_BUYER)
     groups = groups.with_columns(buyer=buyer).with_row_index("seen")
     groups = groups.with_columns(_BUYER.forward_fill().backward_fill().over(stay))
+    buyers = _BUYER.drop_nulls().n_unique()
+    groups = groups.with_columns(buyers=buyers.over(stay))
+    is_shared = pl.col("buyers").max().over("visit") == buyers.over("visit")
+    groups, among = groups.with_columns(scope=pl.when(~is_shared).then(_FILE)), ["visit", "scope"]
     groups = groups.with_columns(
-        seen=pl.when(_BUYER.is_not_null()).then(seen.min().over(*stay, "buyer")),
+        seen=pl.when(_BUYER.is_not_null()).then(seen.min().over(*among, "buyer")),
         buyer=pl.when(_BUYER.is_not_null()).then(seen.min().over("order", "file", "buyer")),
     )
     groups = groups.with_columns(
-        seen.rank("dense").over(stay).fill_null(1),
+        seen.rank("dense").over(among).fill_null(1),
         _BUYER.rank("dense").over("order", "file").fill_null(1),
     )
     return groups.with_columns(visit=pl.struct("visit", "seen").rank("dense"))
