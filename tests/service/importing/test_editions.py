@@ -79,6 +79,14 @@ def test_exports_that_overlap_add_up(shop, kind, step):
     holds(shop, every)
 
 
+@pytest.mark.parametrize("seed", [3, 4], ids=["closely", "roughly"])
+def test_rows_that_an_export_left_behind_may_resemble_the_rest_of_their_day(shop, seed):
+    every = rows(107, seed, "café by day")
+    for start in (0, 6, 7):
+        load(shop, every[start : start + 100], "last-30-days.csv")
+    holds(shop, every)
+
+
 @pytest.mark.parametrize("kind", ["undated", "undated café", "café by minute"])
 @pytest.mark.parametrize("step", [1, -1], ids=["oldest first", "newest first"])
 def test_a_whole_history_takes_in_what_overlapping_exports_left_behind(shop, kind, step):

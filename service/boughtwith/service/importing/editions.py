@@ -99,6 +99,7 @@ def _match_file(
         if not overlap and import_id == latest[its_digest]:  # The others are no whole files.
             overlap = _by_ends(old, new, runs, is_named)
         found += [overlap] if overlap else []
+    found = _without_lookalikes(found)
     if choice != "join":
         sure = [one for one in found if one.is_sure]
         if doubts := [one for one in found if not one.is_sure and (one.is_proven or not sure)]:
@@ -121,6 +122,16 @@ def _match_file(
     own = standing.filter(_ORDER.is_in(rows["order"].implode()))
     replaced = pl.concat([earlier["order"], own["order"]]).unique(maintain_order=True)
     return sent, replaced.filter(~replaced.is_in(sent.implode()))
+
+
+def _without_lookalikes(found: list[_Overlap]) -> list[_Overlap]:
+    """What an edition left behind is none of its own rows, though a few may look like those."""
+    if not found:
+        return found
+    claims = pl.concat(one.earlier.with_columns(overlap=n) for n, one in enumerate(found))
+    claims = claims.drop_nulls("at").with_columns(taken=_IMPORT.max().over(DIGEST, "at") > _IMPORT)
+    shares = dict(claims.group_by("overlap").agg(pl.mean("taken")).iter_rows())
+    return [one for n, one in enumerate(found) if 2 * shares.get(n, 0) < 1]
 
 
 def _left_behind(standing: pl.DataFrame, earlier: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
